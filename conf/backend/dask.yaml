@@ -1,0 +1,3 @@
+# Dask: a new local cluster, or the scheduler at backend.address.
+_target_: sim.study.backends.Dask
+address: null

@@ -1,0 +1,2 @@
+# Processes on this machine.
+_target_: sim.study.backends.Local

@@ -1,0 +1,3 @@
+# @package problem.logger
+# Every arm alike.
+_target_: sim.policy.loggers.uniform

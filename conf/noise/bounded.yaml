@@ -1,0 +1,4 @@
+# @package problem.noise
+# Uniform noise.
+_target_: sim.noise.Noise
+tails: bounded

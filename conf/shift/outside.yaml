@@ -1,0 +1,3 @@
+# @package problem.shift
+# The target lies outside the source's support: no finite exponent.
+_target_: sim.policy.shifts.Outside

@@ -1,0 +1,12 @@
+# What every study starts from. docs/studies.md explains each key.
+problem: null
+estimators: {}
+case: null
+replications: 1000
+block: 50
+seed: 0
+precision: null
+max_replications: 1000000
+metric: null
+jobs: null
+backend: {_target_: sim.study.backends.Local}

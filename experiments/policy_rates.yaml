@@ -1,0 +1,21 @@
+# Theorem 1: worst-case SubOpt against n, beside the Bayes floor.
+defaults:
+  - problem: cell_family
+  - estimators: policy
+estimators:
+  # Controls, which the check of the rate must reject.
+  coin: {_target_: sim.policy.coin_flip}
+  fixed: {_target_: sim.policy.LocalPolicy, bandwidth: 0.1}
+cases:
+  - problem: {dim: 1, alpha: 0, beta: 1}
+  - problem: {dim: 1, alpha: 1, beta: 1}
+  - problem: {dim: 1, alpha: 2, beta: 1}
+  - problem: {dim: 1, alpha: 1, beta: 0.5, sigma: 0.3}
+  - problem: {dim: 2, alpha: 0, beta: 1}
+  - problem: {dim: 2, alpha: 1, beta: 1}
+sweep:
+  problem.n: 2048,8192,32768,131072,524288
+expand: {_target_: sim.policy.theory.worst_case_grid}
+replications: 20  # at the largest n and alpha = 0; cheaper and noisier cells get up to 32 times as many
+block: 1
+quick: ['problem.n=512,8192', problem.targets=40, expand.most_effort=1]

@@ -1,0 +1,48 @@
+"""Array types, and the decorators that compile loops over arrays."""
+
+from collections.abc import Callable
+from functools import wraps
+from typing import Any, TypeAlias, TypeVar, cast
+
+import numba
+import numpy as np
+from numpy.typing import NDArray
+
+Array: TypeAlias = NDArray[Any]
+_F = TypeVar("_F", bound=Callable[..., Any])
+
+
+def compiled(function: _F, **options: Any) -> _F:
+    """Compile a helper of a kernel. Keep it in the kernel's file: numba's cache watches no other."""
+    options |= {"nogil": True, "error_model": "numpy"}
+    try:
+        return cast(_F, numba.njit(cache=True, **options)(function))
+    except RuntimeError:  # neither the install nor the home folder is writable
+        return cast(_F, numba.njit(**options)(function))
+
+
+def inlined(function: _F) -> _F:
+    """Compile a small helper into its callers, which spares the cost of passing arrays."""
+    return compiled(function, forceinline=True)
+
+
+def vectorised(function: _F) -> _F:
+    """Compile a helper whose sums may be reordered, so that they use vector instructions."""
+    return compiled(function, forceinline=True, fastmath={"reassoc", "contract"})
+
+
+def kernel(function: _F) -> _F:
+    """Compile an entry point. It sees contiguous read-only arrays, so one compilation serves all calls."""
+    machine_code = compiled(function)
+
+    @wraps(function)
+    def call(*args: Any) -> Any:
+        return machine_code(*(_frozen(arg) if isinstance(arg, np.ndarray) else arg for arg in args))
+
+    return cast(_F, call)
+
+
+def _frozen(array: Array) -> Array:
+    view = np.ascontiguousarray(array).view()
+    view.flags.writeable = False
+    return view

@@ -1,0 +1,87 @@
+"""Estimators of the ATE. Simulations and users' files both go through these."""
+
+from dataclasses import dataclass, replace
+from typing import Protocol
+
+import numpy as np
+
+from sim.arrays import Array
+from sim.ate.base import BaseEstimates, Estimate
+from sim.ate.intervals import bounded_bias, calibrated_multiplier, normal_quantile, small_sample_factor
+from sim.ate.recipe import Recipe
+from sim.ate.rules import Fixed, Lasso, Rule
+from sim.ate.truth import Truth
+from sim.errors import require
+
+
+class Data(Protocol):
+    """Single-stage `Samples` or sequential `Days`."""
+
+    def base(self, recipe: Recipe) -> BaseEstimates: ...
+    def efficient(self, recipe: Recipe) -> tuple[Array, Array]: ...
+
+
+def _interval(
+    recipe: Recipe, base: BaseEstimates, estimate: Array, se: Array, weight: Array | None, multiplier: Array | float
+) -> Estimate:
+    if recipe.robust:
+        multiplier = multiplier * small_sample_factor(base.df, recipe.level)
+    return Estimate.around(estimate, se, multiplier * se, weight)
+
+
+@dataclass(frozen=True)
+class Weighted(Recipe):
+    """w · tau_e + (1 − w) · tau_h, with w from a rule. The robust recipe calibrates its interval."""
+
+    rule: Rule
+
+    def __call__(self, data: Data) -> Estimate:
+        return self.combine(data.base(self))
+
+    def combine(self, base: BaseEstimates) -> Estimate:
+        rule, multiplier = self.rule, np.asarray(normal_quantile(self.level))
+        if isinstance(rule, Lasso) and not self.robust:
+            rule = replace(rule, covariance=False)
+        weight = np.clip(rule(base), 0, 1)
+        if weight.shape != base.tau_e.shape:
+            raise ValueError(f"{rule!r} returned shape {weight.shape}; expected one weight a replication")
+        if not isinstance(rule, Fixed):
+            weight = np.where(base.overlap, weight, 1.0)
+            if self.robust:
+                multiplier = np.where(base.overlap, calibrated_multiplier(rule, self.level, base), multiplier)
+        return _interval(self, base, base.estimate(weight), base.se(weight), weight, multiplier)
+
+
+@dataclass(frozen=True)
+class Efficient(Recipe):
+    """SPE: efficient if the history is unbiased, and wrong in proportion if it is not."""
+
+    def __call__(self, data: Data) -> Estimate:
+        return _interval(self, data.base(self), *data.efficient(self), None, normal_quantile(self.level))
+
+
+@dataclass(frozen=True)
+class Oracle(Recipe):
+    """The best fixed weight, from the true bias and the asymptotic variances."""
+
+    def __call__(self, data: Data, truth: Truth) -> Estimate:
+        base = data.base(self)
+        weight = np.broadcast_to(truth.limit.mse_optimal_weight(truth.bias), base.tau_e.shape)
+        return _interval(self, base, base.estimate(weight), base.se(weight), weight, normal_quantile(self.level))
+
+
+@dataclass(frozen=True)
+class BoundedBias(Recipe):
+    """The shortest interval that covers whenever |bias| ≤ max_bias."""
+
+    max_bias: float
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        require(0 <= self.max_bias < np.inf, "max_bias", self.max_bias, "finite and at least 0")
+
+    def __call__(self, data: Data) -> Estimate:
+        return self.combine(data.base(self))
+
+    def combine(self, base: BaseEstimates) -> Estimate:
+        return bounded_bias(base if self.robust else replace(base, df=np.inf), self.max_bias, self.level)

@@ -1,0 +1,194 @@
+"""Batched least squares and logistic regression, on covariates of shape (replications, columns, rows).
+
+An intercept is implied. A column that earlier ones explain gets the coefficient 0, so constant and
+collinear columns do no harm.
+"""
+
+import numpy as np
+
+from sim.arrays import Array, compiled, inlined, kernel, vectorised
+
+_CHUNK = 256  # rows whose columns stay in cache together
+_COLLINEAR = 1e-11  # the unexplained share of a column below which it is left out
+
+
+@vectorised
+def _accumulate(
+    covariates: Array, index: int, weight: Array, response: Array, normal: Array, weighted: Array
+) -> None:
+    """Fill `normal` with the lower triangle of X'WX and, as its last row, response'X."""
+    _, columns, rows = covariates.shape
+    for j in range(columns + 2):
+        for k in range(columns + 1):
+            normal[j, k] = 0.0
+    for start in range(0, rows, _CHUNK):
+        size, first = min(_CHUNK, rows - start), np.uint64(start)
+        total = moment = 0.0
+        for row in range(size):
+            total, moment = total + weight[first + np.uint64(row)], moment + response[first + np.uint64(row)]
+        normal[0, 0] += total
+        normal[columns + 1, 0] += moment
+        for j in range(columns):
+            total = moment = square = 0.0
+            for row in range(size):
+                at = first + np.uint64(row)
+                value = covariates[index, j, at]
+                weighted[row] = product = weight[at] * value
+                total, moment, square = total + product, moment + response[at] * value, square + product * value
+            normal[j + 1, 0] += total
+            normal[j + 1, j + 1] += square
+            normal[columns + 1, j + 1] += moment
+            for k in range(j):
+                total = 0.0
+                for row in range(size):
+                    total += weighted[row] * covariates[index, k, first + np.uint64(row)]
+                normal[j + 1, k + 1] += total
+
+
+@inlined
+def _solve(normal: Array, coefficients: Array) -> float:
+    """Solve in place by Cholesky, and return response'X (X'WX)⁻¹ X'response.
+
+    `normal` ends as the factor, with reciprocals on its diagonal and 0 there for a column left out.
+    """
+    size = len(coefficients)
+    for j in range(size):
+        pivot = normal[j, j]
+        for k in range(j):
+            pivot -= normal[j, k] ** 2
+        normal[j, j] = 1 / np.sqrt(pivot) if pivot > _COLLINEAR * normal[j, j] else 0.0
+        for i in range(j + 1, size + 1):
+            for k in range(j):
+                normal[i, j] -= normal[i, k] * normal[j, k]
+            normal[i, j] *= normal[j, j]
+    explained = 0.0
+    for j in range(size - 1, -1, -1):
+        value = normal[size, j]
+        explained += value * value
+        for i in range(j + 1, size):
+            value -= normal[i, j] * coefficients[i]
+        coefficients[j] = value * normal[j, j]
+    return explained
+
+
+@inlined
+def _linear(covariates: Array, index: int, coefficients: Array, out: Array) -> None:
+    intercept = coefficients[0]
+    for row in range(len(out)):
+        out[row] = intercept
+    for j in range(covariates.shape[1]):
+        slope = coefficients[j + 1]
+        for row in range(len(out)):
+            out[row] += slope * covariates[index, j, row]
+
+
+@kernel
+def normal_equations(covariates: Array, outcome: Array, used: Array) -> Array:
+    """The equations of a regression on the rows that are `used`. Those of disjoint rows add up."""
+    size, columns, rows = covariates.shape
+    normals = np.empty((size, columns + 2, columns + 1))
+    weight, response, buffer = np.empty(rows), np.empty(rows), np.empty(_CHUNK)
+    for index in range(size):
+        for row in range(rows):
+            weight[row] = used[index, row]
+            response[row] = weight[row] * outcome[index, row]
+        _accumulate(covariates, index, weight, response, normals[index], buffer)
+    return normals
+
+
+@kernel
+def solve(normals: Array) -> tuple[Array, Array]:
+    """Coefficients (replications, 1 + columns), and the factors that `leverage` takes."""
+    factors, coefficients = normals.copy(), np.empty((len(normals), normals.shape[2]))
+    for index in range(len(normals)):
+        _solve(factors[index], coefficients[index])
+    return coefficients, factors
+
+
+@kernel
+def predict(covariates: Array, coefficients: Array) -> Array:
+    fitted = np.empty((len(covariates), covariates.shape[2]))
+    for index in range(len(covariates)):
+        _linear(covariates, index, coefficients[index], fitted[index])
+    return fitted
+
+
+@kernel
+def leverage(covariates: Array, factors: Array) -> Array:
+    """x' (X'X)⁻¹ x for each row x of `covariates`."""
+    size, columns, rows = covariates.shape
+    leverages, whitened = np.empty((size, rows)), np.empty((columns + 1, _CHUNK))
+    for index in range(size):
+        for start in range(0, rows, _CHUNK):
+            length, first = min(_CHUNK, rows - start), np.uint64(start)
+            for row in range(length):
+                whitened[0, row] = factors[index, 0, 0]
+                leverages[index, first + np.uint64(row)] = factors[index, 0, 0] ** 2
+            for j in range(1, columns + 1):
+                for row in range(length):
+                    whitened[j, row] = covariates[index, j - 1, first + np.uint64(row)]
+                for k in range(j):
+                    factor = factors[index, j, k]
+                    for row in range(length):
+                        whitened[j, row] -= factor * whitened[k, row]
+                factor = factors[index, j, j]
+                for row in range(length):
+                    whitened[j, row] *= factor
+                    leverages[index, first + np.uint64(row)] += whitened[j, row] ** 2
+    return leverages
+
+
+@compiled
+def _deviance(labels: Array, logits: Array, change: Array, length: float) -> float:
+    total = 0.0
+    for row in range(len(labels)):
+        against = (logits[row] + length * change[row]) * (1 - 2 * labels[row])
+        total += max(against, 0.0) + np.log1p(np.exp(-abs(against)))
+    return total
+
+
+@kernel
+def logistic(covariates: Array, labels: Array) -> tuple[Array, Array]:
+    """Unpenalised maximum likelihood by Newton's method: coefficients and fitted probabilities.
+
+    Where the classes separate, the coefficients diverge but the probabilities still converge.
+    """
+    size, columns, rows = covariates.shape
+    coefficients, chances = np.zeros((size, columns + 1)), np.empty((size, rows))
+    logits, change, weight, residual = np.empty(rows), np.empty(rows), np.empty(rows), np.empty(rows)
+    normal, step, buffer = np.empty((columns + 2, columns + 1)), np.empty(columns + 1), np.empty(_CHUNK)
+    for index in range(size):
+        label, chance, ones = labels[index], chances[index], 0
+        for row in range(rows):
+            ones += label[row]
+        coefficients[index, 0] = start = np.log(ones / (rows - ones))
+        for row in range(rows):
+            logits[row], chance[row] = start, ones / rows
+        for _ in range(200):
+            for row in range(rows):
+                weight[row], residual[row] = chance[row] * (1 - chance[row]), label[row] - chance[row]
+            _accumulate(covariates, index, weight, residual, normal, buffer)
+            decrement = _solve(normal, step)
+            if not decrement > 0:
+                break
+            _linear(covariates, index, step, change)
+            far = moved = 0
+            for row in range(rows):
+                far, moved = far + (abs(change[row]) > 1), moved + (abs(change[row]) > 3e-6)
+            length = 1.0
+            if far:  # a step that moves no logit by more than 1 always improves the likelihood
+                now = _deviance(label, logits, change, 0.0)
+                while length > 1e-12 and _deviance(label, logits, change, length) > now:
+                    length /= 2
+            for j in range(columns + 1):
+                coefficients[index, j] += length * step[j]
+            if not moved:  # the next step would be this one squared, and so is the error of this update
+                for row in range(rows):
+                    chance[row] += weight[row] * change[row]
+                break
+            for row in range(rows):
+                logits[row] += length * change[row]
+                chance[row] = 1 / (1 + np.exp(-logits[row]))
+            if decrement < 1e-13:
+                break
+    return coefficients, chances

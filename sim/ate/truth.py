@@ -1,0 +1,70 @@
+"""What a simulation knows and an analyst does not: the effect, the bias and its regime."""
+
+from dataclasses import dataclass
+from math import log, sqrt
+from typing import Literal
+
+import numpy as np
+
+from sim.arrays import Array
+from sim.ate.base import BaseEstimates, Estimate
+
+Regime = Literal["zero", "small", "moderate", "large"]
+
+
+def regime_edges(n: int) -> tuple[float, float]:
+    """Where the small and the moderate regime end, in standard deviations of the estimated bias."""
+    return 1.0, sqrt(log(n))
+
+
+def typical_bias(regime: Regime, n: int) -> float:
+    """A bias well inside the regime, in standard deviations."""
+    small, moderate = regime_edges(n)
+    return {"zero": 0.0, "small": small / 2, "moderate": (small + moderate) / 2, "large": 2 * moderate}[regime]
+
+
+@dataclass(frozen=True)
+class Truth:
+    """The ATE, the bias of tau_h, and the base estimates' asymptotic variances."""
+
+    effect: float
+    bias: float
+    var_e: float
+    var_h: float
+    cov: float
+    n: int  # independent units in the experiment
+
+    @property
+    def limit(self) -> BaseEstimates:
+        numbers = self.effect, self.effect + self.bias, self.var_e, self.var_h, self.cov
+        return BaseEstimates(*np.array(numbers)[:, None])
+
+    @property
+    def bias_sd(self) -> float:
+        return sqrt(self.var_e + self.var_h - 2 * self.cov)
+
+    @property
+    def theta(self) -> float:
+        return abs(self.bias) / self.bias_sd
+
+    @property
+    def regime(self) -> Regime:
+        """Zero bias counts as small, as in the paper's figure."""
+        small, moderate = regime_edges(self.n)
+        return "small" if self.theta <= small else "moderate" if self.theta <= moderate else "large"
+
+    @property
+    def efficiency_bound(self) -> float:
+        """The least variance at zero bias, which SPE attains."""
+        return self.var_e - (self.var_e - self.cov) ** 2 / self.bias_sd**2
+
+    def score(self, output: Estimate | Array) -> dict[str, Array]:
+        """A plain array of estimates gets `mse` and `bias`; an `Estimate` gets the rest too."""
+        error = np.asarray(output.estimate if isinstance(output, Estimate) else output) - self.effect
+        scores = {"mse": error**2, "bias": error}
+        if isinstance(output, Estimate):
+            scores["coverage"] = (output.low <= self.effect) & (self.effect <= output.high)
+            scores["width"] = output.high - output.low
+            if output.weight is not None:
+                scores["weight"] = output.weight
+        return scores

@@ -1,0 +1,38 @@
+"""The `sim` command. Each command imports its libraries when it runs, so that help is instant."""
+
+import signal
+import sys
+
+import click
+
+from sim.cli import listing, new, replay, reproduce, run
+from sim.errors import InputError
+
+_COMMANDS = (listing, new, replay, reproduce, run)
+
+
+@click.group(commands=[module.command for module in _COMMANDS], context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="pessim")
+def sim() -> None:
+    """Simulation studies of pessimistic offline decision-making, and its methods on your own files."""
+
+
+def main(arguments: list[str] | None = None) -> int:
+    """Exit status: 0 done, 1 an estimator raised, 2 bad input, 130 interrupted."""
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        return int(sim.main(arguments, "sim", standalone_mode=False) or 0)
+    except click.exceptions.NoArgsIsHelpError as error:
+        click.echo(error.format_message())
+        return 0
+    except click.ClickException as error:
+        message = error.format_message()
+    except InputError as error:
+        message = str(error)
+    except OSError as error:
+        message = f"{error.filename}: {error.strerror}" if error.filename else str(error)
+    except (click.Abort, KeyboardInterrupt):
+        print("Interrupted. Finished blocks are saved, and the same command resumes.", file=sys.stderr)
+        return 130
+    print("sim: error: " + " ".join(message.splitlines()), file=sys.stderr)
+    return 2

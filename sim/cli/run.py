@@ -1,0 +1,45 @@
+"""`sim run`."""
+
+from pathlib import Path
+
+import click
+
+from sim.cli import options
+
+
+@click.command("run")
+@click.argument("study")
+@options.overrides
+@options.out
+@options.quick
+@options.fresh
+@click.option("--raw", is_flag=True, help="Also write every replication's scores to raw.parquet.")
+@click.option("--cfg", is_flag=True, help="Print the config, and run nothing.")
+@click.option("-m", "--multirun", is_flag=True, hidden=True, expose_value=False)
+def command(study: str, overrides: tuple[str, ...], out: Path, quick: bool, fresh: bool, raw: bool, cfg: bool) -> int:
+    """Run a packaged study, or your own YAML file.
+
+    KEY=VALUE changes the config, and KEY=1,2,3 or 'KEY=range(1,4)' sweeps it. Running the same command
+    again resumes.
+    """
+    from sim.study.config import to_yaml
+    from sim.study.load import load
+
+    loaded = load(study, overrides, quick=quick)
+    if cfg:
+        click.echo(to_yaml(loaded.config), nl=False)
+        return 0
+
+    from sim import running
+    from sim.cli import terminal
+
+    folder = running.output_folder(out, quick)
+    finished = running.compute(loaded, folder, fresh=fresh, raw=raw)
+    section = running.present(finished, folder)
+    if section.tables:
+        terminal.show_table(section.tables[0][0])
+    terminal.show_verdicts([section], evidence=True)
+    blocks = sum(cell.blocks for cell in finished.cells)
+    terminal.say(f"Computed {finished.computed:,} of {blocks:,} blocks; the store had what else was needed.")
+    terminal.say(f"Wrote {folder / 'results' / loaded.run_name} and {folder / 'figures' / loaded.run_name}")
+    return int(terminal.show_troubles(finished, section))

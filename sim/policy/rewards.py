@@ -1,0 +1,128 @@
+"""Mean rewards on [0, 1]^d.
+
+A reward is called once a replication, with contexts (rows, dim) and a random generator, and returns
+(rows, arms). Those here also state `beta` and `holder`: |f(x) − f(y)| ≤ holder · ‖x − y‖^beta.
+"""
+
+from dataclasses import dataclass
+from math import inf
+
+import numpy as np
+
+from sim.arrays import Array, kernel
+from sim.errors import require
+
+MOST_CELLS = 10**8
+
+
+@dataclass(frozen=True)
+class Holder:
+    """The smoothness that the packaged rewards share."""
+
+    beta: float = 1.0
+    lipschitz: float = 1.0
+
+    def __post_init__(self) -> None:
+        require(0 < self.beta <= 1, "beta", self.beta, "above 0 and at most 1")
+        require(0 < self.lipschitz < inf, "lipschitz", self.lipschitz, "finite and above 0")
+        arms = getattr(self, "arms", 2)
+        require(2 <= arms <= 10_000, "arms", arms, "from 2 to 10,000")
+
+    @property
+    def holder(self) -> float:
+        return self.lipschitz
+
+
+@dataclass(frozen=True)
+class Cusps(Holder):
+    """f_a(x) = −lipschitz · ‖x − c_a‖^beta, with the peaks c_a spread along the diagonal."""
+
+    arms: int = 2
+
+    def __call__(self, contexts: Array, rng: np.random.Generator) -> Array:
+        peaks = (np.arange(self.arms) + 0.5) / self.arms
+        squares = sum((axis[:, None] - peaks) ** 2 for axis in contexts.T)
+        return np.asarray(-self.lipschitz * squares ** (self.beta / 2))
+
+
+@dataclass(frozen=True)
+class Series(Holder):
+    """A Weierstrass series, rough everywhere: Σ_j 2^(−j·beta) cos(2^j π u_j·x + φ_j), rescaled.
+
+    `seed` fixes the unit directions u and the phases φ, so every replication sees one instance.
+    """
+
+    arms: int = 2
+    levels: int = 8
+    seed: int = 0
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        require(1 <= self.levels <= 40, "levels", self.levels, "from 1 to 40")
+        require(self.seed >= 0, "seed", self.seed, "at least 0")
+
+    def __call__(self, contexts: Array, rng: np.random.Generator) -> Array:
+        own = np.random.default_rng(self.seed)
+        frequency = np.pi * 2.0 ** np.arange(self.levels)
+        height = (frequency / np.pi) ** -self.beta
+        # Over a distance h a term moves by at most height · min(2, frequency · h). The sum of those
+        # bounds over h^beta peaks where a term saturates.
+        h = 2 / frequency
+        constant = (np.minimum(2, np.outer(h, frequency)) @ height / h**self.beta).max()
+        means = np.zeros((len(contexts), self.arms))
+        for level in range(self.levels):
+            direction = own.standard_normal((contexts.shape[1], self.arms))
+            direction *= frequency[level] / np.linalg.norm(direction, axis=0)
+            means += height[level] * np.cos(contexts @ direction + own.uniform(0, 2 * np.pi, self.arms))
+        return np.asarray(means * self.lipschitz / constant)
+
+
+@dataclass(frozen=True)
+class Bumps(Holder):
+    """The hard family. Arm 0 is 0. Arm 1 is ±height on each cell's core and falls to 0 at its rim.
+
+    Each replication draws a fair sign for each of the cells^dim cells.
+    """
+
+    cells: int = 4
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        require(self.cells >= 1, "cells", self.cells, "at least 1")
+
+    @property
+    def height(self) -> float:
+        return float(self.lipschitz * (3 / (16 * self.cells)) ** self.beta)
+
+    @property
+    def holder(self) -> float:
+        return float(self.lipschitz * max(1, 2 * (3 / 8) ** self.beta))
+
+    def __call__(self, contexts: Array, rng: np.random.Generator) -> Array:
+        count = self.cells ** contexts.shape[1]
+        require(count <= MOST_CELLS, "cells", self.cells, f"such that cells^dim is at most {MOST_CELLS:,}")
+        return _bumps(contexts, rng.integers(2, size=count, dtype=np.int8), self.cells, self.height)
+
+
+@kernel
+def _bumps(contexts: Array, signs: Array, cells: int, height: float) -> Array:
+    means = np.empty((len(contexts), 2))
+    for row in range(len(contexts)):
+        cell, distance = 0, 0.0  # the sup-distance from the cell's centre, in sides
+        for axis in range(contexts.shape[1]):
+            place = contexts[row, axis] * cells
+            index = min(max(int(place), 0), cells - 1)
+            cell, distance = cell * cells + index, max(distance, abs(place - index - 0.5))
+        means[row, 0] = 0.0
+        means[row, 1] = (2 * signs[cell] - 1) * height * min(max((7 - 16 * distance) / 3, 0.0), 1.0)
+    return means
+
+
+@dataclass(frozen=True)
+class Flat(Holder):
+    """Arm 0 beats arm 1 by `gap` everywhere. The constants are only what the learner is told."""
+
+    gap: float = 1.0
+
+    def __call__(self, contexts: Array, rng: np.random.Generator) -> Array:
+        return np.tile([self.gap, 0.0], (len(contexts), 1))

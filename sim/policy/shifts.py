@@ -1,0 +1,187 @@
+"""Pairs of a source P and a target Q on [0, 1]^d.
+
+A shift has `source` and `target`, which draw contexts (rows, dim). Those here also give the transfer
+`exponent` and the exact masses of sup-norm balls; the exponent is the same in every norm.
+"""
+
+from dataclasses import dataclass
+from math import inf
+from typing import Protocol
+
+import numpy as np
+
+from sim.arrays import Array, kernel
+from sim.errors import require
+
+_CORE, _INNER = 1 / 2, 7 / 8  # the sides of a cell's core and of the cube inside its rim, in cell sides
+
+
+class Shift(Protocol):
+    def source(self, rng: np.random.Generator, rows: int, dim: int) -> Array: ...
+    def target(self, rng: np.random.Generator, rows: int, dim: int) -> Array: ...
+
+
+def _share(centres: Array, radius: float, low: float = 0, high: float = 1, power: float = 1) -> Array:
+    """Mass within `radius`, axis by axis, of the law on [low, high] whose distribution is x^power."""
+    ends = np.clip((np.stack([centres - radius, centres + radius]) - low) / (high - low), 0, 1) ** power
+    return np.asarray(ends[1] - ends[0])
+
+
+@dataclass(frozen=True)
+class NoShift:
+    """P = Q = uniform."""
+
+    @property
+    def exponent(self) -> float:
+        return 0.0
+
+    def source(self, rng: np.random.Generator, rows: int, dim: int) -> Array:
+        return rng.random((rows, dim))
+
+    def target(self, rng: np.random.Generator, rows: int, dim: int) -> Array:
+        return rng.random((rows, dim))
+
+    def source_mass(self, centres: Array, radius: float) -> Array:
+        return np.asarray(_share(centres, radius).prod(axis=1))
+
+    def target_mass(self, centres: Array, radius: float) -> Array:
+        return np.asarray(_share(centres, radius).prod(axis=1))
+
+
+@dataclass(frozen=True)
+class Nested(NoShift):
+    """Q is uniform on [0, side]^d, inside a uniform P."""
+
+    side: float = 0.5
+
+    def __post_init__(self) -> None:
+        require(0 < self.side <= 1, "side", self.side, "above 0 and at most 1")
+
+    def target(self, rng: np.random.Generator, rows: int, dim: int) -> Array:
+        return self.side * rng.random((rows, dim))
+
+    def target_mass(self, centres: Array, radius: float) -> Array:
+        return np.asarray(_share(centres, radius, high=self.side).prod(axis=1))
+
+
+@dataclass(frozen=True)
+class Polynomial(NoShift):
+    """P has density ∝ x₁^alpha, under a uniform Q."""
+
+    alpha: float = 1.0
+
+    def __post_init__(self) -> None:
+        require(0 <= self.alpha < inf, "alpha", self.alpha, "finite and at least 0")
+
+    @property
+    def exponent(self) -> float:
+        return self.alpha
+
+    def source(self, rng: np.random.Generator, rows: int, dim: int) -> Array:
+        contexts = rng.random((rows, dim))
+        contexts[:, 0] **= 1 / (self.alpha + 1)
+        return contexts
+
+    def source_mass(self, centres: Array, radius: float) -> Array:
+        first = _share(centres[:, 0], radius, power=self.alpha + 1)
+        return np.asarray(first * super().source_mass(centres[:, 1:], radius))
+
+
+@dataclass(frozen=True)
+class Outside(NoShift):
+    """P is uniform on x₁ ≤ edge, and Q is uniform on the rest."""
+
+    edge: float = 0.5
+
+    def __post_init__(self) -> None:
+        require(0 < self.edge < 1, "edge", self.edge, "between 0 and 1")
+
+    @property
+    def exponent(self) -> float:
+        return inf
+
+    def source(self, rng: np.random.Generator, rows: int, dim: int) -> Array:
+        contexts = rng.random((rows, dim))
+        contexts[:, 0] *= self.edge
+        return contexts
+
+    def target(self, rng: np.random.Generator, rows: int, dim: int) -> Array:
+        contexts = rng.random((rows, dim))
+        contexts[:, 0] = self.edge + (1 - self.edge) * contexts[:, 0]
+        return contexts
+
+    def source_mass(self, centres: Array, radius: float) -> Array:
+        first = _share(centres[:, 0], radius, high=self.edge)
+        return np.asarray(first * super().source_mass(centres[:, 1:], radius))
+
+    def target_mass(self, centres: Array, radius: float) -> Array:
+        first = _share(centres[:, 0], radius, low=self.edge)
+        return np.asarray(first * super().target_mass(centres[:, 1:], radius))
+
+
+@dataclass(frozen=True)
+class Cells:
+    """With r = 1 / cells, Q is uniform on the cells' cores; P gives them r^alpha / 2 and the rims the rest.
+
+    Alpha is the exponent that holds with one constant for every number of cells.
+    """
+
+    cells: int = 4
+    alpha: float = 1.0
+
+    def __post_init__(self) -> None:
+        require(self.cells >= 1, "cells", self.cells, "at least 1")
+        require(0 <= self.alpha < inf, "alpha", self.alpha, "finite and at least 0")
+
+    @property
+    def exponent(self) -> float:
+        return self.alpha
+
+    @property
+    def core_mass(self) -> float:
+        return float(self.cells**-self.alpha / 2)
+
+    def source(self, rng: np.random.Generator, rows: int, dim: int) -> Array:
+        return _place(rng.random((rows, dim + 1)), self.cells, self.core_mass)
+
+    def target(self, rng: np.random.Generator, rows: int, dim: int) -> Array:
+        return _place(rng.random((rows, dim + 1)), self.cells, 1.0)
+
+    def source_mass(self, centres: Array, radius: float) -> Array:
+        rims = self._volume(centres, radius, 1) - self._volume(centres, radius, _INNER)
+        on_rims = rims / (1 - _INNER ** centres.shape[1])
+        return np.asarray(self.core_mass * self.target_mass(centres, radius) + (1 - self.core_mass) * on_rims)
+
+    def target_mass(self, centres: Array, radius: float) -> Array:
+        return np.asarray(self._volume(centres, radius, _CORE) / _CORE ** centres.shape[1])
+
+    def _volume(self, centres: Array, radius: float, side: float) -> Array:
+        """The volume that a ball shares with the cells' central cubes of a given side."""
+        part, whole = np.modf(np.clip(np.stack([centres - radius, centres + radius]), 0, 1) * self.cells)
+        ends = (whole * side + np.clip(part - (1 - side) / 2, 0, side)) / self.cells
+        return np.asarray((ends[1] - ends[0]).prod(axis=1))
+
+
+@kernel
+def _place(uniforms: Array, cells: int, core_mass: float) -> Array:
+    """The last uniform of a row picks the core, or the first axis on which the row lies in the rim.
+
+    Each of the others picks a cell along its axis and a place within it.
+    """
+    rows, dim = len(uniforms), uniforms.shape[1] - 1
+    contexts = np.empty((rows, dim))
+    # Each axis's piece of the rim takes the picks from its own edge to the next.
+    edges = np.empty(dim + 1)
+    for axis in range(dim + 1):
+        edges[axis] = core_mass + (1 - core_mass) * (1 - _INNER**axis) / (1 - _INNER**dim)
+    for row in range(rows):
+        pick = uniforms[row, dim]
+        for axis in range(dim):
+            cell = np.floor(uniforms[row, axis] * cells)
+            offset = uniforms[row, axis] * cells - cell - 0.5
+            core, passed, ahead = pick < core_mass, pick < edges[axis], pick >= edges[axis + 1]
+            in_band = not (passed | ahead)
+            stretch = passed - core * (1 - _CORE) + ahead * _INNER + in_band * (1 - _INNER)
+            jump = in_band * np.copysign(_INNER / 2, offset)
+            contexts[row, axis] = (cell + 0.5 + offset * stretch + jump) / cells
+    return contexts

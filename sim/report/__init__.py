@@ -1,0 +1,12 @@
+"""Figures, tables, claims and pages, from finished runs."""
+
+from sim.report.claims import Verdict, at_least, at_most, between, both, every, some
+from sim.report.parts import Report
+from sim.report.style import Plot, label, plain
+from sim.study.jackknife import Measured, jackknife, log_slope
+from sim.study.results import CellResult, Missing, Run
+
+__all__ = [
+    "CellResult", "Measured", "Missing", "Plot", "Report", "Run", "Verdict", "at_least", "at_most", "between", "both",
+    "every", "jackknife", "label", "log_slope", "plain", "some",
+]

@@ -1,0 +1,95 @@
+"""Apply overrides to a config of plain dictionaries, quickly enough to do it once a cell."""
+
+import re
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from sim.errors import InputError, suggest
+from sim.study.config import Composer, Config, resolved
+from sim.study.spec import TARGET, is_spec
+
+DELETE = object()
+
+
+def flattened(settings: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    """Dotted keys and their values. A config with a target counts as one value."""
+    for key, value in settings.items():
+        if isinstance(value, dict) and value and not is_spec(value):
+            yield from flattened(value, f"{prefix}{key}.")
+        else:
+            yield f"{prefix}{key}", value
+
+
+def lookup(config: Any, key: str, default: Any = None) -> Any:
+    for part in key.split("."):
+        if not isinstance(config, dict) or part not in config:
+            return default
+        config = config[part]
+    return config
+
+
+def _merged(old: Any, new: Any) -> Any:
+    """Dictionaries merge, unless the new one names another target, whose keys would differ."""
+    if not (isinstance(old, dict) and isinstance(new, dict)) or new.get(TARGET, old.get(TARGET)) != old.get(TARGET):
+        return new
+    return old | {key: _merged(old.get(key), value) for key, value in new.items()}
+
+
+def _with(node: Config, key: str, value: Any, *, adds: bool, above: str = "") -> Config:
+    """A copy of `node` with one key set. A target may gain keys: they are checked against it later."""
+    head, _, rest = key.partition(".")
+    if head not in node and (value is DELETE or not (adds or is_spec(node) or (above and not rest and is_spec(value)))):
+        known = [*map(str, node), *(f"problem.{name}" for name in node.get("problem") or () if name == head)]
+        hint = suggest(f"problem.{head}" if f"problem.{head}" in known else head, known)
+        raise InputError(f"{above}{head}: no such key; {hint}")
+    if not rest and value is DELETE:
+        return {name: item for name, item in node.items() if name != head}
+    if not rest:
+        return node | {head: _merged(node.get(head), value)}
+    child = node.get(head) or {}
+    if not isinstance(child, dict):
+        raise InputError(f"{above}{key}: {above}{head} is {child!r}, which has no keys")
+    return node | {head: _with(child, rest, value, adds=adds or not child, above=f"{above}{head}.")}
+
+
+class Editor:
+    """Makes each cell's config from the study's."""
+
+    def __init__(self, composer: Composer, config: Config) -> None:
+        self.composer, self.config = composer, config
+        self._resolved: dict[str, Config] = {}
+
+    def group_of(self, key: str) -> str | None:
+        """The config group that a key chooses from: `reward`, also when it is spelt `problem.reward`."""
+        name, current = key.rpartition(".")[2], lookup(self.config, key)
+        fits = isinstance(current, dict) or (name == key and (current is None or key == "backend"))
+        return name if fits and self.composer.options(name) else None
+
+    def edited(self, config: Config, settings: Mapping[str, Any], *, adds: bool = False) -> Config:
+        """Groups are chosen first, so that values can refine the choice."""
+        plain = {}
+        for key, value in sorted(settings.items(), key=lambda item: item[0] != "problem"):
+            group = None if isinstance(value, dict) or value is DELETE else self.group_of(key)
+            if group is None:
+                plain[key] = value
+                continue
+            choice = self.composer.choice(group, value)
+            config = _merged(config | {group: None} if group in choice else config, choice)
+        for key in sorted(plain, key=lambda key: key.count(".")):
+            config = _with(config, key, plain[key], adds=adds)
+        return config
+
+    def resolve(self, config: Config) -> Config:
+        """Fill in interpolations. OmegaConf takes milliseconds, so cells share what they can."""
+        text = repr(config)
+        if "${" not in text and "???" not in text:
+            return config
+        open_ended = {key: node for key, node in config.items() if re.search(r"\$\{|\?\?\?", repr(node))}
+        names = re.findall(r"\$\{([^}]*)\}", text)
+        inputs = [lookup(config, name, DELETE) for name in names]
+        # A relative path or a resolver could read any key.
+        signature = text if any(item is DELETE for item in inputs) else repr((open_ended, inputs))
+        if signature not in self._resolved:
+            whole = resolved(config)
+            self._resolved[signature] = {key: whole[key] for key in open_ended}
+        return config | self._resolved[signature]

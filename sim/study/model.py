@@ -1,0 +1,101 @@
+"""What a study is once its config has been read."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Protocol
+
+import numpy as np
+
+from sim.errors import require
+from sim.study.plugins import Plugins
+from sim.study.spec import Spec, build
+
+MOST_CELLS = 1_000_000
+MOST_BLOCKS = 10_000_000  # in one cell
+
+Estimator = Callable[..., Any]
+
+
+class Problem(Protocol):
+    """Draws data and scores an estimator's output.
+
+    It may also have `replication_bytes`, its rough memory need, and `compile()`, which the parent calls
+    before workers start.
+    """
+
+    def sample(self, rng: np.random.Generator, size: int) -> tuple[Any, Any]: ...
+    def score(self, output: Any, truth: Any) -> Mapping[str, Any]: ...
+
+
+@dataclass(frozen=True)
+class Sizes:
+    """The settings that a case may change."""
+
+    replications: int
+    block: int
+    seed: int
+
+    def __post_init__(self) -> None:
+        require(self.replications >= 1, "replications", self.replications, "at least 1")
+        require(self.block >= 1, "block", self.block, "at least 1")
+        require(self.seed >= 0, "seed", self.seed, "at least 0")
+        limit = f"at most the limit of {MOST_BLOCKS:,} blocks; raise block"
+        require(self.blocks <= MOST_BLOCKS, "replications", self.replications, limit)
+
+    @property
+    def blocks(self) -> int:
+        return -(-self.replications // self.block)
+
+
+@dataclass(frozen=True)
+class Settings:
+    """The settings of a whole run."""
+
+    jobs: int | None
+    precision: float | None
+    max_replications: int
+    metric: str | None
+
+    def __post_init__(self) -> None:
+        valid = self.jobs in (None, -1) or 1 <= (self.jobs or 0) <= 10_000
+        require(valid, "jobs", self.jobs, "from 1 to 10,000, or null for all cores")
+        require(self.precision is None or 0 < self.precision < 1, "precision", self.precision, "between 0 and 1")
+        require(self.max_replications >= 1, "max_replications", self.max_replications, "at least 1")
+
+
+@dataclass(frozen=True)
+class Cell:
+    """One point of the sweep."""
+
+    values: Mapping[str, Any]  # the swept keys, in full
+    problem_spec: Spec
+    estimator_specs: Mapping[str, Spec]
+    sizes: Sizes
+    keys: Mapping[str, bytes]  # for each estimator, a digest of all that its blocks depend on
+
+    @cached_property
+    def problem(self) -> Any:
+        return build(self.problem_spec)
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Workers rebuild the problem, after they have loaded the plug-ins."""
+        return {name: value for name, value in vars(self).items() if name != "problem"}
+
+
+@dataclass(frozen=True)
+class Study:
+    name: str
+    run_name: str  # the name, and a digest if overrides change what is computed
+    reference: str  # what to type for it on the command line
+    overrides: tuple[str, ...]
+    quick: bool
+    path: Path
+    report: Path | None
+    config: Mapping[str, Any]  # after overrides, before the sweep
+    settings: Settings
+    backend: Spec
+    cells: tuple[Cell, ...]
+    columns: Mapping[str, str]  # each swept key's column in the summary
+    plugins: Plugins

@@ -1,0 +1,130 @@
+"""From cases and axes to checked cells."""
+
+import json
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import fields
+from itertools import islice, product
+from math import prod
+from typing import Any, TypeVar
+
+import numpy as np
+
+from sim.errors import InputError
+from sim.study.batches import wants
+from sim.study.config import Config
+from sim.study.edits import Editor, flattened
+from sim.study.fingerprint import Code, digest, own_digest
+from sim.study.model import MOST_CELLS, Cell, Settings, Sizes
+from sim.study.spec import Spec, checked, is_spec, made, typed
+
+SUMMARY_COLUMNS = ("estimator", "metric", "value", "mcse", "replications", "failures")
+RUN_KEYS = ("backend", *(field.name for field in fields(Settings)))
+_SIZE_KEYS = ("replications", "block")
+_T = TypeVar("_T", Sizes, Settings)
+
+
+def read_settings(kind: type[_T], config: Config) -> _T:
+    return kind(**{item.name: typed(config.get(item.name), item.type, item.name) for item in fields(kind)})
+
+
+def column_names(cells: Iterable[Cell]) -> dict[str, str]:
+    """A swept key's last component, or the whole key where that would be ambiguous."""
+    short = {key: key.rpartition(".")[2] for cell in cells for key in cell.values}
+    taken = Counter([*short.values(), *SUMMARY_COLUMNS, "block", "replication", "count", "mean", "ssd"])
+    return {key: name if taken[name] == 1 else key for key, name in short.items()}
+
+
+def _refuse_beyond_limit(count: int) -> None:
+    if count > MOST_CELLS:
+        raise InputError(f"the sweep has {count:,} cells, beyond the limit of {MOST_CELLS:,}")
+
+
+class Sweep:
+    """Crosses cases with axes, expands each point, and checks every cell before any work starts."""
+
+    def __init__(self, editor: Editor, code: Code) -> None:
+        self.editor, self.code = editor, code
+        self._estimators: dict[str, tuple[Spec, bytes]] = {}
+
+    def cells(
+        self, cases: Any, axes: Mapping[str, Sequence[Any]], pins: Mapping[str, Any], expand: Any
+    ) -> tuple[Cell, ...]:
+        """`pins` are single values from the command line. Like an axis, they win over a case's own."""
+        if is_spec(cases):
+            cases = self._function(cases, "cases")()
+        listed = self._cases([{}] if cases is None else cases, "cases")
+        if fixed := [key for key in axes if key.partition(".")[0] in (*RUN_KEYS, *_SIZE_KEYS)]:
+            raise InputError(f"{fixed[0]} takes one value, and cannot be swept (a comma separates values)")
+        _refuse_beyond_limit(len(listed) * prod(map(len, axes.values())))
+        grow = None if expand is None else self._function(expand, "expand")
+        cells: dict[str, Cell] = {}
+        for case, point in product(listed, product(*axes.values())):
+            given = {**pins, **dict(zip(axes, point, strict=True))}
+            settings = {key: given.get(key, value) for key, value in case.items()}
+            settings |= {key: given[key] for key in axes}
+            for cell in self._expanded(settings, given, grow):
+                cells.setdefault(repr(sorted(cell.values.items(), key=lambda item: item[0])), cell)
+            _refuse_beyond_limit(len(cells))
+        return tuple(cells.values())
+
+    def _expanded(self, settings: Config, given: Config, grow: Any) -> Iterator[Cell]:
+        cell = self._cell(settings, given)
+        if grow is None:
+            yield cell
+            return
+        offered = {"problem": cell.problem, "replications": cell.sizes.replications, "block": cell.sizes.block}
+        for extra in self._cases(grow(**{key: offered[key] for key in offered if wants(grow, key)}), "expand"):
+            extra = {key: value if key in _SIZE_KEYS else given.get(key, value) for key, value in extra.items()}
+            yield self._cell(settings | extra, given)
+
+    def _function(self, spec: Any, where: str) -> Any:
+        return made(checked(spec, where, self.code.of_target), where)
+
+    def _cases(self, cases: Any, where: str) -> list[Config]:
+        listed = list(islice(cases, MOST_CELLS + 1)) if isinstance(cases, Iterable) else []
+        if not listed or not all(isinstance(case, dict) for case in listed):
+            raise InputError(f"{where} must give a list of overrides, such as [{{problem.n: 10}}]")
+        flat = [
+            {key: value.item() if isinstance(value, np.generic) else value for key, value in flattened(case)}
+            for case in listed
+        ]
+        if shared := [key for case in flat for key in case if key.partition(".")[0] in RUN_KEYS]:
+            raise InputError(f"{where}: {shared[0]} belongs to the whole run, and a case cannot set it")
+        return flat
+
+    def _cell(self, settings: Config, given: Config) -> Cell:
+        config = self.editor.resolve(self.editor.edited(self.editor.config, given | settings))
+        sizes = read_settings(Sizes, config)
+        spec = checked(config["problem"], "problem", self.code.of_target)
+        problem = made(spec, "problem")
+        for method in ("sample", "score"):
+            if not callable(getattr(problem, method, None)):
+                raise InputError(f"problem: {spec['_target_']} has no method {method}")
+        if not isinstance(config["estimators"], dict) or not any(config["estimators"].values()):
+            raise InputError("estimators: name at least one, as NAME: {_target_: module.function}")
+        estimators = {
+            str(name): self._estimator(str(name), item) for name, item in config["estimators"].items() if item
+        }
+        shared = digest(own_digest(), _canonical(spec), self.code.of_config(spec), sizes.seed, sizes.block)
+        return Cell(
+            {key: value for key, value in settings.items() if key not in _SIZE_KEYS},
+            spec,
+            {name: own for name, (own, _) in estimators.items()},
+            sizes,
+            {name: digest(shared, own) for name, (_, own) in estimators.items()},
+        )
+
+    def _estimator(self, name: str, item: Any) -> tuple[Spec, bytes]:
+        if (seen := repr((name, item))) not in self._estimators:
+            where = f"estimators.{name}"
+            spec = checked(item, where, self.code.of_target)
+            if not callable(estimator := made(spec, where)):
+                raise InputError(f"{where}: {spec['_target_']} has no __call__")
+            stream = name if wants(estimator, "rng") else None
+            self._estimators[seen] = spec, digest(_canonical(spec), self.code.of_config(spec), stream)
+        return self._estimators[seen]
+
+
+def _canonical(spec: Spec) -> str:
+    return json.dumps(spec, sort_keys=True, default=repr)

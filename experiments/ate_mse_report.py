@@ -7,7 +7,19 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from sim.ate.truth import Regime, regime_edges, typical_bias
-from sim.report import CellResult, Measured, Missing, Plot, Report, Run, Verdict, at_most, every, jackknife, label
+from sim.report import (
+    CellResult,
+    Measured,
+    Missing,
+    Plot,
+    Report,
+    Run,
+    Verdict,
+    at_most,
+    every,
+    jackknife,
+    label,
+)
 
 report = Report(
     "Combining an experiment with history: MSE",
@@ -41,15 +53,28 @@ def draw(run: Run, *, hidden: tuple[str, ...], relative: bool = False, reach: fl
             axes.axvspan(low, high, color=shade, lw=0, zorder=0)
             if min(high, limits[1]) - max(low, limits[0]) > 0.12 * (limits[1] - limits[0]):
                 middle = (max(low, limits[0]) + min(high, limits[1])) / 2
-                axes.text(middle, 0.98, regime, transform=axes.get_xaxis_transform(), ha="center", va="top", size=7.5, color="0.35")
+                axes.text(
+                    middle,
+                    0.98,
+                    regime,
+                    transform=axes.get_xaxis_transform(),
+                    ha="center",
+                    va="top",
+                    size=7.5,
+                    color="0.35",
+                )
         axes.set(title=title, xlim=limits)
         axes.margins(y=0.14)
         axes.grid(False)
     return plot.finish("shift in the history's outcomes", "MSE / EDO's MSE" if relative else "MSE")
 
 
-SETTINGS = "m is the history's size over the experiment's and d the gap in noise; shades mark the bias regimes."
-report.figure("mse", f"The paper's figure, without SPE. {SETTINGS}")(partial(draw, hidden=("history", "spe"), reach=1.5))
+SETTINGS = (
+    "m is the history's size over the experiment's and d the gap in noise; shades mark the bias regimes."
+)
+report.figure("mse", f"The paper's figure, without SPE. {SETTINGS}")(
+    partial(draw, hidden=("history", "spe"), reach=1.5)
+)
 report.figure("mse_with_spe", "The same with SPE.")(partial(draw, hidden=("history",), reach=1.5))
 report.figure("relative_mse", "MSE relative to the experiment alone, further into the large regime.")(
     partial(draw, hidden=("history", "spe"), relative=True)
@@ -59,12 +84,18 @@ report.figure("relative_mse", "MSE relative to the experiment alone, further int
 def typical(cells: list[CellResult], regime: Regime) -> CellResult | None:
     """The regime's cell that is nearest to its typical bias."""
     inside = (cell for cell in cells if cell.problem.truth.regime == regime)
-    return min(inside, key=lambda cell: abs(cell.problem.truth.theta - typical_bias(regime, cell["n"])), default=None)
+    return min(
+        inside, key=lambda cell: abs(cell.problem.truth.theta - typical_bias(regime, cell["n"])), default=None
+    )
 
 
 def tabulate(run: Run, cells: list[CellResult]) -> pd.DataFrame:
     return pd.DataFrame(
-        {"history_ratio": cell["history_ratio"], "noise_gap": cell["noise_gap"], "regime": cell.problem.truth.regime}
+        {
+            "history_ratio": cell["history_ratio"],
+            "noise_gap": cell["noise_gap"],
+            "regime": cell.problem.truth.regime,
+        }
         | {"shift": cell.problem.truth.bias}
         | {name: cell.mean(name, "mse") for name in run.estimators}
         for cell in cells
@@ -94,7 +125,9 @@ def wins(run: Run, name: str, regime: Regime) -> Verdict:
         if (cell := typical(cells, regime)) is None:
             raise Missing(f"no shift is in the {regime} regime at {title}")
         rival, ratio = over_best_rival(cell, name)
-        verdicts.append(at_most(f"{label(name)} / {label(rival)} at {title}, shift {cell['shift']:g}", ratio, 1))
+        verdicts.append(
+            at_most(f"{label(name)} / {label(rival)} at {title}, shift {cell['shift']:g}", ratio, 1)
+        )
     inside = [cell for cell in run.cells if cell.problem.truth.regime == regime]
     won = sum(over_best_rival(cell, name)[1].value <= 1 for cell in inside)
     return every(verdicts).noting(f"it is best in {won} of the regime's {len(inside)} cells")
@@ -107,7 +140,11 @@ for winner, where in zip(("spe", "pessi", "edo"), REGIMES, strict=True):
 
 def no_worse_than_edo(run: Run) -> Verdict:
     return every(
-        at_most(f"Pessi / EDO at {title}, shift {cell['shift']:g}", cell.mean("pessi", "mse") / cell.mean("edo", "mse"), 1)
+        at_most(
+            f"Pessi / EDO at {title}, shift {cell['shift']:g}",
+            cell.mean("pessi", "mse") / cell.mean("edo", "mse"),
+            1,
+        )
         for title, cells in panels(run).items()
         for cell in cells
     )

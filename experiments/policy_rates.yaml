@@ -15,7 +15,7 @@ cases:
   - problem: {dim: 2, alpha: 1, beta: 1}
 sweep:
   problem.n: 2048,8192,32768,131072,524288
-expand: {_target_: sim.policy.theory.worst_case_grid}
-replications: 20  # at the largest n and alpha = 0; cheaper and noisier cells get up to 32 times as many
-block: 1
-quick: ['problem.n=512,8192', problem.targets=40, expand.most_effort=1]
+expand: {_target_: sim.policy.grids.worst_case_grid}
+replications: 60  # a scale: the grid gives each cell its own number
+block: 3
+quick: ['problem.n=512,8192', problem.targets=40, replications=20, block=1]

@@ -10,7 +10,20 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from sim.policy.theory import bayes_floor, minimax_slope
-from sim.report import Measured, Missing, Plot, Report, Run, Verdict, at_least, at_most, between, every, label
+from sim.report import (
+    Measured,
+    Missing,
+    Plot,
+    Report,
+    Run,
+    Verdict,
+    at_least,
+    at_most,
+    between,
+    both,
+    every,
+    label,
+)
 from sim.report.rates import WorstCase, slope_against
 
 report = Report(
@@ -49,11 +62,13 @@ class Setting:
 
 
 def settings(run: Run) -> list[Setting]:
-    
+
     groups = run.by("dim", "alpha", "beta", "sigma")
     shared = len(run.by("dim", "alpha", "beta")) < len(groups)
     return [
-        Setting(dim, alpha, beta, own, f"d = {dim}, α = {alpha:g}, β = {beta:g}" + f", σ = {sigma:g}" * shared)
+        Setting(
+            dim, alpha, beta, own, f"d = {dim}, α = {alpha:g}, β = {beta:g}" + f", σ = {sigma:g}" * shared
+        )
         for (dim, alpha, beta, sigma), own in groups.items()
     ]
 
@@ -69,8 +84,18 @@ def draw(run: Run, hidden: tuple[str, ...]) -> Figure:
         plot.line(axes, "floor", sizes, list(setting.floors.values()))
         if "nwlcb" in run.estimators:
             guide = (sizes / np.log(sizes)) ** setting.theory
-            level = np.exp(np.mean(np.log([each.value for each in WorstCase.of(setting.run, "nwlcb").values] / guide)))
-            plot.line(axes, "Theorem's slope", sizes, 1.25 * level * guide, color="0.3", linestyle=":", linewidth=1.1)
+            level = np.exp(
+                np.mean(np.log([each.value for each in WorstCase.of(setting.run, "nwlcb").values] / guide))
+            )
+            plot.line(
+                axes,
+                "Theorem's slope",
+                sizes,
+                1.25 * level * guide,
+                color="0.3",
+                linestyle=":",
+                linewidth=1.1,
+            )
             note = f"NW-LCB {setting.slope('nwlcb').value:.3f}\ntheory {setting.theory:.3f}".replace("-", "−")
             axes.text(0.03, 0.04, note, transform=axes.transAxes, size=8)
         axes.set_title(setting.name)
@@ -80,7 +105,9 @@ def draw(run: Run, hidden: tuple[str, ...]) -> Figure:
 
 CAPTION = "Worst case over the family. The dotted line has the theorem's slope in n / log n, at an arbitrary height."
 report.figure("rates", CAPTION)(partial(draw, hidden=("coin", "fixed")))
-report.figure("controls", "The same with two controls: a coin flip, and a fixed bandwidth.")(partial(draw, hidden=("greedy",)))
+report.figure("controls", "The same with two controls: a coin flip, and a fixed bandwidth.")(
+    partial(draw, hidden=("greedy",))
+)
 
 
 @report.table("over_floor", "NW-LCB's slope, and the range over n of each worst case's ratio to the floor.")
@@ -100,7 +127,15 @@ def over_floor(run: Run) -> pd.DataFrame:
 @report.table("rates")
 def rates(run: Run) -> pd.DataFrame:
     rows = [
-        (each.dim, each.alpha, each.beta, name, (slope := each.slope(name)).value, *slope.interval(), each.theory)
+        (
+            each.dim,
+            each.alpha,
+            each.beta,
+            name,
+            (slope := each.slope(name)).value,
+            *slope.interval(),
+            each.theory,
+        )
         for each in settings(run)
         for name in (*run.estimators, "floor")
     ]
@@ -109,6 +144,9 @@ def rates(run: Run) -> pd.DataFrame:
 
 
 def slopes(run: Run, name: str, tolerance: float) -> Iterator[Verdict]:
+    sizes = run.by("n")
+    if max(sizes) < 64 * min(sizes):
+        raise Missing("a rate is judged over a 64-fold range of n or more")
     for each in settings(run):
         if name != "floor":
             WorstCase.of(each.run, name).trusted()
@@ -123,7 +161,8 @@ def ratios(run: Run, name: str, low: float, high: float) -> Iterator[Verdict]:
 
 
 def attains_the_rate(run: Run, name: str) -> Verdict:
-    return every([*slopes(run, name, SLOPE_TOLERANCE), *ratios(run, name, 1, MOST_OVER_FLOOR)])
+    level = every(ratios(run, name, 1, MOST_OVER_FLOOR))
+    return both(every(slopes(run, name, SLOPE_TOLERANCE)), level)
 
 
 @report.claim("Upper bound: NW-LCB's worst case falls with the theorem's slope, to within 0.05")
@@ -145,7 +184,11 @@ def above_the_floor(run: Run) -> Verdict:
 def flattens(run: Run) -> Verdict:
     ordered = sorted(settings(run), key=lambda each: (each.dim, each.beta, each.alpha))
     return every(
-        at_least(f"slope at {high.name} less that at α = {low.alpha:g}", high.slope("nwlcb") - low.slope("nwlcb"), 0)
+        at_least(
+            f"slope at {high.name} less that at α = {low.alpha:g}",
+            high.slope("nwlcb") - low.slope("nwlcb"),
+            0,
+        )
         for low, high in pairwise(ordered)
         if (low.dim, low.beta) == (high.dim, high.beta) and low.alpha < high.alpha
     )
@@ -162,4 +205,6 @@ def adaptive(run: Run) -> Verdict:
 
 
 report.claim("The same checks reject a coin flip")(lambda run: attains_the_rate(run, "coin").negated())
-report.claim("The same checks reject a fixed bandwidth of 0.1")(lambda run: attains_the_rate(run, "fixed").negated())
+report.claim("The same checks reject a fixed bandwidth of 0.1")(
+    lambda run: attains_the_rate(run, "fixed").negated()
+)

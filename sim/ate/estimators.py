@@ -22,7 +22,12 @@ class Data(Protocol):
 
 
 def _interval(
-    recipe: Recipe, base: BaseEstimates, estimate: Array, se: Array, weight: Array | None, multiplier: Array | float
+    recipe: Recipe,
+    base: BaseEstimates,
+    estimate: Array,
+    se: Array,
+    weight: Array | None,
+    multiplier: Array | float,
 ) -> Estimate:
     if recipe.robust:
         multiplier = multiplier * small_sample_factor(base.df, recipe.level)
@@ -35,13 +40,20 @@ class Weighted(Recipe):
 
     rule: Rule
 
+    @property
+    def effective_rule(self) -> Rule:
+        """The paper's Lasso leaves out the covariance."""
+        return (
+            replace(self.rule, covariance=False)
+            if isinstance(self.rule, Lasso) and not self.robust
+            else self.rule
+        )
+
     def __call__(self, data: Data) -> Estimate:
         return self.combine(data.base(self))
 
     def combine(self, base: BaseEstimates) -> Estimate:
-        rule, multiplier = self.rule, np.asarray(normal_quantile(self.level))
-        if isinstance(rule, Lasso) and not self.robust:
-            rule = replace(rule, covariance=False)
+        rule, multiplier = self.effective_rule, np.asarray(normal_quantile(self.level))
         weight = np.clip(rule(base), 0, 1)
         if weight.shape != base.tau_e.shape:
             raise ValueError(f"{rule!r} returned shape {weight.shape}; expected one weight a replication")
@@ -67,7 +79,9 @@ class Oracle(Recipe):
     def __call__(self, data: Data, truth: Truth) -> Estimate:
         base = data.base(self)
         weight = np.broadcast_to(truth.limit.mse_optimal_weight(truth.bias), base.tau_e.shape)
-        return _interval(self, base, base.estimate(weight), base.se(weight), weight, normal_quantile(self.level))
+        return _interval(
+            self, base, base.estimate(weight), base.se(weight), weight, normal_quantile(self.level)
+        )
 
 
 @dataclass(frozen=True)

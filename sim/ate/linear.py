@@ -34,7 +34,11 @@ def _accumulate(
                 at = first + np.uint64(row)
                 value = covariates[index, j, at]
                 weighted[row] = product = weight[at] * value
-                total, moment, square = total + product, moment + response[at] * value, square + product * value
+                total, moment, square = (
+                    total + product,
+                    moment + response[at] * value,
+                    square + product * value,
+                )
             normal[j + 1, 0] += total
             normal[j + 1, j + 1] += square
             normal[columns + 1, j + 1] += moment

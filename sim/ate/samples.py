@@ -22,6 +22,7 @@ class Samples:
     propensity: Array | float | None = None  # (replications, n) or a number; None is fitted
     clusters: Array | None = field(default=None, metadata={"shared": True})  # (n,), codes from 0
     history_clusters: Array | None = field(default=None, metadata={"shared": True})  # (N,), the same codes
+    rank: int | None = None  # coefficients in a regression, if some columns are collinear
     _scores: dict[object, Scores] = field(default_factory=dict, init=False, repr=False)
 
     @property
@@ -30,7 +31,7 @@ class Samples:
 
     @property
     def df(self) -> int:
-        rows = self.n - 2 * (self.covariates.shape[1] + 1)
+        rows = self.n - 2 * (self.rank or self.covariates.shape[1] + 1)
         return int(rows if self.clusters is None else min(rows, len(np.unique(self.clusters)) - 2))
 
     def scores(self, recipe: Recipe) -> Scores:

@@ -5,13 +5,16 @@ import sys
 
 import click
 
-from sim.cli import listing, new, replay, reproduce, run
+from sim.cli import ate, example, listing, market, new, policy, replay, reproduce, run
 from sim.errors import InputError
 
-_COMMANDS = (listing, new, replay, reproduce, run)
+_COMMANDS = (ate, example, listing, market, new, policy, replay, reproduce, run)
 
 
-@click.group(commands=[module.command for module in _COMMANDS], context_settings={"help_option_names": ["-h", "--help"]})
+@click.group(
+    commands=[module.command for module in _COMMANDS],
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
 @click.version_option(package_name="pessim")
 def sim() -> None:
     """Simulation studies of pessimistic offline decision-making, and its methods on your own files."""
@@ -32,7 +35,7 @@ def main(arguments: list[str] | None = None) -> int:
     except OSError as error:
         message = f"{error.filename}: {error.strerror}" if error.filename else str(error)
     except (click.Abort, KeyboardInterrupt):
-        print("Interrupted. Finished blocks are saved, and the same command resumes.", file=sys.stderr)
+        print("Interrupted. A study resumes from its saved blocks when you run it again.", file=sys.stderr)
         return 130
     print("sim: error: " + " ".join(message.splitlines()), file=sys.stderr)
     return 2

@@ -35,14 +35,22 @@ def command(overrides: tuple[str, ...], out: Path, quick: bool, fresh: bool, eve
     names = [name for name in configs(EXPERIMENTS) if everything or name not in _SLOW]
     if stray := [each for each in overrides if each.startswith(("problem", "estimators"))]:
         raise InputError(f"{stray[0]} does not fit every study; use sim run STUDY {stray[0]}")
-    studies, folder, runs = [load(name, overrides, quick=quick) for name in names], running.output_folder(out, quick), []
+    studies, folder, runs = (
+        [load(name, overrides, quick=quick) for name in names],
+        running.output_folder(out, quick),
+        [],
+    )
     for study in studies:
         start = perf_counter()
         runs.append(running.compute(study, folder, fresh=fresh))
-        terminal.say(f"{study.name:<18}{runs[-1].computed:>7,} blocks computed in {perf_counter() - start:.1f} s")
+        terminal.say(
+            f"{study.name:<18}{runs[-1].computed:>7,} blocks computed in {perf_counter() - start:.1f} s"
+        )
     # The simulations are over, so the idle processes may as well draw.
     with Local().pool(min(worker_count(studies[0]), cpu_count())) as pool:
-        drawn = {section.name: section for section in pool(delayed(running.present)(run, folder) for run in runs)}
+        drawn = {
+            section.name: section for section in pool(delayed(running.present)(run, folder) for run in runs)
+        }
     sections = [drawn[study.run_name] for study in studies]
     page = folder / "results" / f"report{studies[0].run_name.removeprefix(studies[0].name)}.html"
     write_page("studies", page, title="Do the papers hold up?", sections=sections, quick=quick)

@@ -9,6 +9,8 @@ from rich.console import Console
 from rich.table import Column, Table
 from rich.text import Text
 
+from sim.files.text import as_text
+
 if TYPE_CHECKING:
     import pandas as pd
 
@@ -23,19 +25,23 @@ def say(text: object = "", *, error: bool = False) -> None:
     Console(stderr=error, soft_wrap=True).print(Text(str(text)))
 
 
-def show_table(frame: "pd.DataFrame") -> None:
-    from sim.report.tables import as_text
+def show_paragraphs(paragraphs: Sequence[str]) -> None:
+    Console(width=min(Console().width, 100)).print(Text("\n\n".join(paragraphs)))
 
+
+def show_table(frame: "pd.DataFrame") -> None:
     header, rows, numeric = as_text(frame.head(_MOST_ROWS))
     columns = [
-        Column(Text(name), justify="right" if right else "left", no_wrap=right, overflow="fold")
+        Column(Text(name), justify="right" if right else "left", no_wrap=True)
         for name, right in zip(header, numeric, strict=True)
     ]
     table, console = Table(*columns, box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True), Console()
     for row in rows:
         table.add_row(*(Text(cell, _COLOURS.get(cell, "")) for cell in row))
-    if not console.is_terminal:
-        console.width = 160
+    # A table too wide for the terminal is better scrolled than folded.
+    console.width = max(
+        console.width, console.measure(table, options=console.options.update_width(10**4)).maximum
+    )
     console.print(table)
     if len(frame) > _MOST_ROWS:
         say(f"… and {len(frame) - _MOST_ROWS:,} more rows")
@@ -64,6 +70,11 @@ def show_troubles(run: "Run", section: "Section") -> bool:
     if len(failures) > _MOST_FAILURES:
         say(f"… and {len(failures) - _MOST_FAILURES:,} more in failures.csv", error=True)
     settings = run.study.settings
-    if settings.precision and (short := sum(cell.relative_error(settings.metric) > settings.precision for cell in run.cells)):
-        say(f"{short:,} cells stopped short of precision={settings.precision}; see max_replications", error=True)
+    if settings.precision and (
+        short := sum(cell.relative_error(settings.metric) > settings.precision for cell in run.cells)
+    ):
+        say(
+            f"{short:,} cells stopped short of precision={settings.precision}; see max_replications",
+            error=True,
+        )
     return any(failure.raised for failure in failures)

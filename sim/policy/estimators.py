@@ -33,7 +33,9 @@ class LocalPolicy:
 
     def _constants(self, told: Constants) -> Constants:
         beta = told.beta if self.beta is None else self.beta
-        return Constants(beta, told.lipschitz * self.lipschitz_scale, told.noise * self.noise_scale, self.bound)
+        return Constants(
+            beta, told.lipschitz * self.lipschitz_scale, told.noise * self.noise_scale, self.bound
+        )
 
     def __call__(self, logs: Logs) -> Decisions:
         fit = logs.fit(self._constants(logs.constants), self.bandwidth)

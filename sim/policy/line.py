@@ -11,12 +11,12 @@ class Line:
     """One arm's rows, sorted."""
 
     def __init__(self, contexts: Array, rewards: Array) -> None:
-        self.points, order = _sorted(contexts[:, 0])
-        self.size = len(order)
+        values, self.size = contexts[:, 0], len(rewards)
         # Sums start from a logged reward: that avoids cancellation and keeps whole numbers exact.
         self.offset = rewards[0]
-        self.sums = np.zeros(self.size + 1)
-        np.cumsum(rewards.take(order) - self.offset, out=self.sums[1:])
+        self.points, self.sums, done = _gather(values, rewards, _rough_order(values), self.offset)
+        if not done:
+            self.points, self.sums, _ = _gather(values, rewards, np.argsort(values), self.offset)
 
     def narrowest(
         self, targets: Array, penalty: Array, lipschitz: float, beta: float
@@ -32,22 +32,36 @@ class Line:
         return stop - start, self.sums[stop] - self.sums[start] + (stop - start) * self.offset
 
 
-def _sorted(values: Array) -> tuple[Array, Array]:
-    """The values in order, and that order.
+def _rough_order(values: Array) -> Array:
+    """An argsort that ignores the values' last bits.
 
-    A plain sort is three times as fast as an argsort, so each value carries its index in its last bits.
-    A merge sort, quick on nearly sorted input, then mends values that differ in those bits alone.
+    They carry the index instead, since a plain sort is three times as fast as an argsort.
     """
     mask = (1 << len(values).bit_length()) - 1
     order = values.view(np.int64) & ~mask
     order |= np.arange(len(values))
     order.view(np.float64).sort()
     order &= mask
-    values = values.take(order)
-    if (values[1:] < values[:-1]).any():
-        mended = np.argsort(values, kind="stable")
-        return values.take(mended), order.take(mended)
-    return values, order
+    return order
+
+
+@kernel
+def _gather(values: Array, rewards: Array, order: Array, offset: float) -> tuple[Array, Array, bool]:
+    """Sorted values and prefix sums. Insertion mends `order`, and gives up if that takes long."""
+    points, sums, moves = np.empty(len(order)), np.empty(len(order) + 1), 0
+    for row, source in enumerate(order):
+        points[row], sums[row + 1] = values[np.uint64(source)], rewards[np.uint64(source)] - offset
+    for row in range(1, len(order)):
+        while row and points[row] < points[row - 1]:
+            points[row], points[row - 1] = points[row - 1], points[row]
+            sums[row + 1], sums[row] = sums[row], sums[row + 1]
+            row, moves = row - 1, moves + 1
+        if moves > 8 * len(order):
+            return points, sums, False
+    sums[0] = total = 0.0
+    for row in range(1, len(sums)):
+        sums[row] = total = total + sums[row]
+    return points, sums, True
 
 
 @inlined

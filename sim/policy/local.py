@@ -53,6 +53,7 @@ class LocalMeans:
 
     def __init__(self, contexts: Array, actions: Array, rewards: Array, arms: int) -> None:
         self.log_rows = log(len(rewards))
+        self._penalties: dict[float, Array] = {}
         index = Line if contexts.shape[1] == 1 else Space
         contexts, rewards = np.asarray(contexts, np.float64), np.asarray(rewards, np.float64)
         contexts, rewards, edges = _by_arm(contexts, np.asarray(actions, np.int64), rewards, arms)
@@ -69,8 +70,9 @@ class LocalMeans:
         shape = (len(targets), len(self.indexes))
         radius, total, count = np.full(shape, bandwidth or 0.0), np.zeros(shape), np.zeros(shape, np.int64)
         largest = max(index.size for index in self.indexes if index is not None)
-        penalty = np.arange(largest + 1.0)
-        penalty[0], penalty[1:] = inf, constants.noise * np.sqrt(self.log_rows / penalty[1:])
+        if constants.noise not in self._penalties:
+            self._penalties = {constants.noise: _penalties(largest, float(constants.noise), self.log_rows)}
+        penalty = self._penalties[constants.noise]
 
         def fill(rows: slice, arm: int) -> None:
             if (index := self.indexes[arm]) is None:
@@ -88,6 +90,16 @@ class LocalMeans:
         estimate = total / np.maximum(count, 1)
         estimate[empty], width[empty], radius[empty], count[empty] = 0, bound, 0, 0
         return LocalFit(estimate, width, radius, count)
+
+
+@kernel
+def _penalties(most: int, noise: float, log_rows: float) -> Array:
+    """The width's second term, for each count from 0."""
+    penalty = np.empty(most + 1)
+    for count in range(most + 1):
+        penalty[count] = noise * np.sqrt(log_rows / count)
+    penalty[0] = np.inf
+    return penalty
 
 
 @kernel

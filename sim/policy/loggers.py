@@ -58,4 +58,4 @@ class SecondArm:
         require(0 < self.zeta <= 0.5, "zeta", self.zeta, "above 0 and at most 0.5")
 
     def __call__(self, means: Array, rng: np.random.Generator) -> Array:
-        return (rng.random(len(means)) < self.zeta).astype(np.int64)
+        return rng.random(len(means)) < self.zeta

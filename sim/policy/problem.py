@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from sim.arrays import Array
+from sim.arrays import Array, kernel
 from sim.errors import InputError, require
 from sim.noise import Noise
 from sim.policy import loggers
@@ -27,7 +27,9 @@ class Logs:
     targets: Array  # (replications, targets, dim)
     arms: int
     constants: Constants
-    _fits: dict[tuple[Constants, float | None], LocalFit] = field(default_factory=dict, init=False, repr=False)
+    _fits: dict[tuple[Constants, float | None], LocalFit] = field(
+        default_factory=dict, init=False, repr=False
+    )
 
     @cached_property
     def _indexes(self) -> list[LocalMeans]:
@@ -111,16 +113,24 @@ class Contextual(Offline):
         for place, action, reward in zip(places, actions, rewards, strict=True):
             place[:n] = _shaped(self.shift.source(rng, n, self.dim), (n, self.dim), self.shift)
             place[n:] = _shaped(self.shift.target(rng, rows - n, self.dim), place[n:].shape, self.shift)
-            means = np.asarray(self.reward(place, rng))
+            means = np.asarray(self.reward(place, rng), np.float64)
             arms = _shaped(means, (rows, means.shape[1] if means.ndim == 2 else "arms"), self.reward).shape[1]
             action[:] = _shaped(self.logger(means[:n], rng), (n,), self.logger)
-            if action.min() < 0 or action.max() >= arms:
+            if action.view(np.uint64).max() >= arms:
                 raise InputError(f"{_name(self.logger)} logged an arm outside 0 to {arms - 1}")
-            reward += means.take(action + np.arange(0, n * arms, arms))
+            reward += _chosen(means, action)
             truth.append(means[n:].copy())
         if not np.isfinite(places.sum()):
             raise InputError(f"{_name(self.shift)} drew a context that is not finite")
         return Logs(places[:, :n], actions, rewards, places[:, n:], arms, self.constants), np.stack(truth)
+
+
+@kernel
+def _chosen(means: Array, actions: Array) -> Array:
+    chosen = np.empty(len(actions))
+    for row, arm in enumerate(actions):
+        chosen[row] = means[row, arm]
+    return chosen
 
 
 def _name(part: object) -> str:

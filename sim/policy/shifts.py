@@ -162,6 +162,13 @@ class Cells:
         return np.asarray((ends[1] - ends[0]).prod(axis=1))
 
 
+def least_ratio(shift: NoShift | Cells, dim: int, radius: float) -> float:
+    """The least P(B) / Q(B) over balls of this radius whose centres are in Q's support, on the diagonal."""
+    centres = np.repeat(np.linspace(0, 1, 1025)[:, None], dim, axis=1)
+    centres = centres[shift.target_mass(centres, 1e-9) > 0]
+    return float((shift.source_mass(centres, radius) / shift.target_mass(centres, radius)).min())
+
+
 @kernel
 def _place(uniforms: Array, cells: int, core_mass: float) -> Array:
     """The last uniform of a row picks the core, or the first axis on which the row lies in the rim.

@@ -1,9 +1,8 @@
-"""Theorem 1's rate, the Bayes floor of the hard family, and the grid on which its worst case is sought."""
+"""Theorem 1's rate and the Bayes floor of the hard family."""
 
 from dataclasses import replace
 from functools import lru_cache
-from math import ceil, log2, sqrt
-from typing import Any
+from math import sqrt
 
 import numpy as np
 from scipy.special import gammaln, ndtr
@@ -29,14 +28,14 @@ def bayes_risk(family: CellFamily) -> float:
     return float(height * chance @ ndtr(-height * np.sqrt(k) / family.sigma))
 
 
-def _most_cells(family: CellFamily) -> int:
+def most_cells(family: CellFamily) -> int:
     return int(MOST_CELLS ** (1 / family.dim))
 
 
 @lru_cache(maxsize=1024)
 def bayes_floor(family: CellFamily) -> tuple[float, int]:
     """The largest Bayes risk over the number of cells, and that number."""
-    low, high = 1, _most_cells(family)
+    low, high = 1, most_cells(family)
     while True:
         grid = np.unique(np.geomspace(low, high, 24).round().astype(int)).tolist()
         risks = [bayes_risk(replace(family, cells=cells)) for cells in grid]
@@ -44,19 +43,3 @@ def bayes_floor(family: CellFamily) -> tuple[float, int]:
         if len(grid) > high - low:
             return risks[best], grid[best]
         low, high = grid[max(best - 1, 0)], grid[min(best + 1, len(grid) - 1)]
-
-
-def worst_case_grid(problem: object, replications: int, block: int, most_effort: int = 40) -> list[dict[str, Any]]:
-    """Cases for `expand`: members of the hard family from one cell to well past the floor's worst.
-
-    Short logs are cheap and noisy, and so are those under a strong shift, whose worst members have few
-    cells. Both get blocks up to `most_effort` times as large:
-    `replications` counts at n = 2^19 and alpha = 0.
-    """
-    if not isinstance(problem, CellFamily):
-        return [{}]
-    top = max(2 * bayes_floor(problem)[1], 16)
-    grid = {min(round(2 ** (step / 2)), _most_cells(problem)) for step in range(ceil(2 * log2(top)) + 1)}
-    factor = min(ceil((2**19 / problem.n) ** (1 / 3) * (1 + (problem.alpha / problem.dim) ** 2)), most_effort)
-    sizes = {"replications": replications * factor, "block": block * factor}
-    return [{"problem.cells": cells, **sizes} for cells in sorted(grid)]

@@ -7,6 +7,21 @@ from sim.study.jackknife import Measured, jackknife, log_slope
 from sim.study.results import CellResult, Missing, Run
 
 __all__ = [
-    "CellResult", "Measured", "Missing", "Plot", "Report", "Run", "Verdict", "at_least", "at_most", "between", "both",
-    "every", "jackknife", "label", "log_slope", "plain", "some",
+    "CellResult",
+    "Measured",
+    "Missing",
+    "Plot",
+    "Report",
+    "Run",
+    "Verdict",
+    "at_least",
+    "at_most",
+    "between",
+    "both",
+    "every",
+    "jackknife",
+    "label",
+    "log_slope",
+    "plain",
+    "some",
 ]

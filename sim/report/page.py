@@ -1,13 +1,18 @@
 """Self-contained HTML pages. Jinja escapes every value, so users' text stays text."""
 
+import warnings
 from base64 import b64encode
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+import pandas as pd
 from jinja2 import Environment, PackageLoader, StrictUndefined
+from matplotlib.figure import Figure
 
+from sim.files.text import as_text
 from sim.files.write import write_text
-from sim.report.tables import as_text
+from sim.report.style import encoded, house_style
 
 
 def _data_url(png: Path | bytes) -> str:
@@ -16,7 +21,24 @@ def _data_url(png: Path | bytes) -> str:
 
 def write_page(template: str, path: Path, **values: Any) -> None:
     pages = Environment(
-        loader=PackageLoader("sim.report"), autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
+        loader=PackageLoader("sim.report"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
     )
     pages.filters |= {"data_url": _data_url, "as_text": as_text}
     write_text(pages.get_template(f"{template}.html").render(**values), path)
+
+
+def write_analysis(
+    path: Path,
+    title: str,
+    paragraphs: Sequence[str],
+    figures: Mapping[str, Callable[[], Figure]],
+    tables: Sequence[tuple[pd.DataFrame, str]],
+) -> None:
+    """A page for one analysis. `figures` maps each caption to what draws it."""
+    with house_style(), warnings.catch_warnings(action="ignore", category=UserWarning):  # of missing glyphs
+        drawn = [(encoded(draw(), "png"), caption) for caption, draw in figures.items()]
+    write_page("analysis", path, title=title, paragraphs=paragraphs, figures=drawn, tables=tables)

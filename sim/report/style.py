@@ -17,7 +17,16 @@ from sim.study.jackknife import Measured
 
 BLUE, ORANGE, GREEN, PINK, SKY = "#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9"
 RED, GREY, BLACK, OLIVE = "#D55E00", "#7F7F7F", "#000000", "#A89F1B"
-_LOOKS = [(BLUE, "o"), (ORANGE, "^"), (GREEN, "D"), (PINK, "v"), (SKY, "P"), (RED, "X"), (GREY, "s"), (OLIVE, "*")]
+_LOOKS = [
+    (BLUE, "o"),
+    (ORANGE, "^"),
+    (GREEN, "D"),
+    (PINK, "v"),
+    (SKY, "P"),
+    (RED, "X"),
+    (GREY, "s"),
+    (OLIVE, "*"),
+]
 # An estimator's name in figures and tables, and its place in _LOOKS. References have none: they are black.
 _KNOWN: dict[str, tuple[str, int | None]] = {
     "pessi": ("Pessi", 0), "nonpessi": ("NonPessi", 1), "spe": ("SPE", 2), "lasso": ("Lasso", 3),
@@ -64,7 +73,13 @@ class Plot:
     """A grid of panels with one legend."""
 
     def __init__(
-        self, panels: int = 1, columns: int = 3, *, sharex: Any = False, sharey: Any = False, height: float = 2.6
+        self,
+        panels: int = 1,
+        columns: int = 3,
+        *,
+        sharex: Any = False,
+        sharey: Any = False,
+        height: float = 2.6,
     ) -> None:
         columns = min(columns, panels)
         rows = ceil(panels / columns)
@@ -97,7 +112,9 @@ class Plot:
         if error is not None and (look.get("linestyle") == "none" or len(x) == 1):
             axes.vlines(x, np.subtract(y, error), np.add(y, error), color=look["color"], linewidth=1)
         elif error is not None:
-            axes.fill_between(x, np.subtract(y, error), np.add(y, error), color=look["color"], alpha=0.16, lw=0)
+            axes.fill_between(
+                x, np.subtract(y, error), np.add(y, error), color=look["color"], alpha=0.16, lw=0
+            )
 
     def curve(self, axes: Axes, name: str, x: Any, y: Sequence[Measured], **look: Any) -> None:
         """A curve of measured numbers, with its 95% Monte-Carlo band."""

@@ -2,11 +2,11 @@
 
 import re
 import unicodedata
-from numbers import Real
 from pathlib import Path
 
 import pandas as pd
 
+from sim.files.text import as_text
 from sim.files.write import write_csv, write_text
 from sim.study.jackknife import Measured
 
@@ -15,24 +15,15 @@ _LATEX = {char: "\\" + char for char in "&%$#_{}"} | {
     "|": "$|$", "[": "{[}", "*": "{*}", "×": r"$\times$", "−": "$-$", "–": "--", "≤": r"$\le$", "≥": r"$\ge$",
     "²": "$^2$", "₂": "$_2$", "∞": r"$\infty$", "ß": r"\ss{}", "ø": r"\o{}", "λ": r"$\lambda$",
 }  # fmt: skip
-_ACCENTS = {"\u0300": "`", "\u0301": "'", "\u0302": "^", "\u0303": "~", "\u0308": '"', "\u030a": "r", "\u0327": "c"}
-
-
-def text(value: object) -> str:
-    if isinstance(value, Measured):
-        return str(value)
-    if value is None or value != value:
-        return ""
-    if isinstance(value, float):
-        return f"{value:.0f}" if 1e4 <= abs(value) < 1e12 else f"{value:.4g}"
-    return " ".join(str(value).split())
-
-
-def as_text(frame: pd.DataFrame) -> tuple[list[str], list[list[str]], list[bool]]:
-    """The header, the rows, and whether each column holds numbers."""
-    rows = frame.to_numpy(object).tolist()
-    numeric = [all(isinstance(row[at], Real | Measured | None) for row in rows) for at in range(frame.shape[1])]
-    return list(map(text, frame.columns)), [list(map(text, row)) for row in rows], numeric
+_ACCENTS = {
+    "\u0300": "`",
+    "\u0301": "'",
+    "\u0302": "^",
+    "\u0303": "~",
+    "\u0308": '"',
+    "\u030a": "r",
+    "\u0327": "c",
+}
 
 
 def _markdown(cell: str) -> str:
@@ -69,5 +60,7 @@ def write_table(frame: pd.DataFrame, stem: Path) -> list[Path]:
     write_text("".join(f"| {' | '.join(line)} |\n" for line in lines), paths[1])
     top, *body = (" & ".join(map(_latex, row)) + r" \\" for row in (header, *rows))
     begin = r"\begin{tabular}{" + "".join("r" if right else "l" for right in numeric) + "}"
-    write_text("\n".join([begin, r"\hline", top, r"\hline", *body, r"\hline", r"\end{tabular}", ""]), paths[2])
+    write_text(
+        "\n".join([begin, r"\hline", top, r"\hline", *body, r"\hline", r"\end{tabular}", ""]), paths[2]
+    )
     return paths

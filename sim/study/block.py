@@ -105,7 +105,11 @@ class Block:
                     f"hold the block's {self.size} replications; or mark it with @sim.per_replication"
                 )
             if (array := np.asarray(leaf)).dtype.kind in "fc":
-                finite &= np.isfinite(array) if array.ndim == 1 else np.isfinite(array).reshape(self.size, -1).all(1)
+                finite &= (
+                    np.isfinite(array)
+                    if array.ndim == 1
+                    else np.isfinite(array).reshape(self.size, -1).all(1)
+                )
         scores, scorer = self.problem.score(output, self.truth), f"{self.cell.problem_spec[TARGET]}.score"
         if not isinstance(scores, Mapping) or not scores:
             raise OutputError(f"{scorer} must return a dictionary of metrics")
@@ -134,7 +138,9 @@ class Block:
 def _crash(task: Task, name: str, offset: int, error: BaseException) -> Crash:
     place = traceback.extract_tb(error.__traceback__)[-1]
     detail = f"{type(error).__name__}: {error} ({place.filename}, line {place.lineno})"
-    return Crash(task.cell.keys[name], task.number, offset, str(error) if isinstance(error, OutputError) else detail)
+    return Crash(
+        task.cell.keys[name], task.number, offset, str(error) if isinstance(error, OutputError) else detail
+    )
 
 
 def _compute(task: Task, raw: bool) -> list[Row | Crash]:
@@ -155,6 +161,8 @@ def _compute(task: Task, raw: bool) -> list[Row | Crash]:
 
 def compute(tasks: Sequence[Task], raw: bool, patience: float) -> tuple[list[Row | Crash], int, float]:
     """Work through tasks until `patience` seconds have passed: results, tasks done, and seconds taken."""
+    # Once glibc has freed a large array, it keeps such memory rather than fault it in for every block.
+    np.empty(31 << 20, np.uint8)
     start, results, done = perf_counter(), [], 0
     with np.errstate(all="ignore"):  # what is not finite is counted as a failure
         while done < len(tasks) and (not done or perf_counter() - start < patience):

@@ -21,6 +21,7 @@ from omegaconf.errors import OmegaConfBaseException
 from sim.errors import InputError, suggest
 from sim.study.catalog import CONF, EXPERIMENTS, configs
 from sim.study.model import MOST_CELLS
+from sim.study.spec import TARGET
 
 Config = dict[str, Any]
 
@@ -59,7 +60,9 @@ def parse_override(text: str) -> Override:
     if parsed.is_delete():
         return Override(parsed.key_or_group, ())
     value = parsed.value()
-    if isinstance(value, RangeSweep) and not (value.step and (value.stop - value.start) / value.step <= MOST_CELLS):
+    if isinstance(value, RangeSweep) and not (
+        value.step and (value.stop - value.start) / value.step <= MOST_CELLS
+    ):
         raise InputError(f"{text} has more values than the limit of {MOST_CELLS:,} cells")
     if parsed.is_sweep_override() and not (parsed.is_choice_sweep() or parsed.is_range_sweep()):
         raise InputError(f"{text}: a sweep is a list of values or range(start, stop, step)")
@@ -71,13 +74,24 @@ def parse_override(text: str) -> Override:
     return Override(parsed.key_or_group, tuple(values), parsed.is_add() or parsed.is_force_add())
 
 
+def merged(old: Any, new: Any) -> Any:
+    """Dictionaries merge, unless the new one names another target, whose keys would differ."""
+    if not (isinstance(old, dict) and isinstance(new, dict)) or new.get(TARGET, old.get(TARGET)) != old.get(
+        TARGET
+    ):
+        return new
+    return old | {key: merged(old.get(key), value) for key, value in new.items()}
+
+
 def to_yaml(config: Mapping[str, Any]) -> str:
     return str(yaml.safe_dump(dict(config), sort_keys=False, allow_unicode=True))
 
 
 def resolved(config: Config) -> Config:
     with _blamed("cannot resolve the config"):
-        return cast(Config, OmegaConf.to_container(OmegaConf.create(config), resolve=True, throw_on_missing=True))
+        return cast(
+            Config, OmegaConf.to_container(OmegaConf.create(config), resolve=True, throw_on_missing=True)
+        )
 
 
 class Composer:
@@ -101,10 +115,10 @@ class Composer:
         parents = [entry for entry in defaults if isinstance(entry, str) and entry != "_self_"]
         if self.path.stem in parents:
             raise InputError(f"{self.path.name} extends a study of its own name; rename the file")
-        last = [] if "_self_" in defaults else ["_self_"]
-        # Hydra wants `override` entries at the end of the list.
-        cut = next((at for at, entry in enumerate(defaults) if "'override " in str(entry)), len(defaults))
-        return self._compose({**own, "defaults": ["sim_base", *defaults[:cut], *last, *defaults[cut:]]}), parents
+        others = [entry for entry in defaults if entry != "_self_"]
+        if others and defaults[0] == "_self_":  # the defaults are to win
+            return self._compose({**own, "defaults": ["sim_base", *defaults]}), parents
+        return merged(self._compose({"defaults": ["_self_", "sim_base", *others]}), own), parents
 
     def options(self, group: str) -> dict[str, Path]:
         """The choices of a config group; none if there is no such group."""

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from sim.errors import InputError, suggest
-from sim.study.config import Composer, Config, resolved
+from sim.study.config import Composer, Config, merged, resolved
 from sim.study.spec import TARGET, is_spec
 
 DELETE = object()
@@ -28,24 +28,19 @@ def lookup(config: Any, key: str, default: Any = None) -> Any:
     return config
 
 
-def _merged(old: Any, new: Any) -> Any:
-    """Dictionaries merge, unless the new one names another target, whose keys would differ."""
-    if not (isinstance(old, dict) and isinstance(new, dict)) or new.get(TARGET, old.get(TARGET)) != old.get(TARGET):
-        return new
-    return old | {key: _merged(old.get(key), value) for key, value in new.items()}
-
-
 def _with(node: Config, key: str, value: Any, *, adds: bool, above: str = "") -> Config:
     """A copy of `node` with one key set. A target may gain keys: they are checked against it later."""
     head, _, rest = key.partition(".")
-    if head not in node and (value is DELETE or not (adds or is_spec(node) or (above and not rest and is_spec(value)))):
+    if head not in node and (
+        value is DELETE or not (adds or is_spec(node) or (above and not rest and is_spec(value)))
+    ):
         known = [*map(str, node), *(f"problem.{name}" for name in node.get("problem") or () if name == head)]
         hint = suggest(f"problem.{head}" if f"problem.{head}" in known else head, known)
         raise InputError(f"{above}{head}: no such key; {hint}")
     if not rest and value is DELETE:
         return {name: item for name, item in node.items() if name != head}
     if not rest:
-        return node | {head: _merged(node.get(head), value)}
+        return node | {head: merged(node.get(head), value)}
     child = node.get(head) or {}
     if not isinstance(child, dict):
         raise InputError(f"{above}{key}: {above}{head} is {child!r}, which has no keys")
@@ -74,7 +69,8 @@ class Editor:
                 plain[key] = value
                 continue
             choice = self.composer.choice(group, value)
-            config = _merged(config | {group: None} if group in choice else config, choice)
+            same = group == "problem" and choice[group].get(TARGET) == lookup(config, f"{group}.{TARGET}")
+            config = merged(config | {group: None} if group in choice and not same else config, choice)
         for key in sorted(plain, key=lambda key: key.count(".")):
             config = _with(config, key, plain[key], adds=adds)
         return config

@@ -16,7 +16,13 @@ from sim.errors import InputError, suggest
 
 Spec = Mapping[str, Any]
 TARGET = "_target_"
-_WORDS = {int: "a whole number", float: "a number", bool: "true or false", str: "text", types.NoneType: "null"}
+_WORDS = {
+    int: "a whole number",
+    float: "a number",
+    bool: "true or false",
+    str: "text",
+    types.NoneType: "null",
+}
 
 
 def is_spec(value: object) -> bool:

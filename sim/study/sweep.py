@@ -73,9 +73,18 @@ class Sweep:
         if grow is None:
             yield cell
             return
-        offered = {"problem": cell.problem, "replications": cell.sizes.replications, "block": cell.sizes.block}
-        for extra in self._cases(grow(**{key: offered[key] for key in offered if wants(grow, key)}), "expand"):
-            extra = {key: value if key in _SIZE_KEYS else given.get(key, value) for key, value in extra.items()}
+        offered = {
+            "problem": cell.problem,
+            "replications": cell.sizes.replications,
+            "block": cell.sizes.block,
+        }
+        offered["case"] = settings.get("case")
+        for extra in self._cases(
+            grow(**{key: offered[key] for key in offered if wants(grow, key)}), "expand"
+        ):
+            extra = {
+                key: value if key in _SIZE_KEYS else given.get(key, value) for key, value in extra.items()
+            }
             yield self._cell(settings | extra, given)
 
     def _function(self, spec: Any, where: str) -> Any:

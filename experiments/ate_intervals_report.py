@@ -1,0 +1,184 @@
+"""The slides say that Pessi's interval keeps its nominal coverage and is narrower than EDO's."""
+
+from collections.abc import Iterable
+
+import numpy as np
+import pandas as pd
+from matplotlib.figure import Figure
+
+from sim.report import (
+    CellResult,
+    Measured,
+    Missing,
+    Plot,
+    Report,
+    Run,
+    Verdict,
+    at_least,
+    at_most,
+    every,
+    label,
+    plain,
+)
+from sim.report.style import BLACK, GREY, RED
+
+report = Report(
+    "Combining an experiment with history: intervals",
+    "Do the 95% intervals cover at every bias, and are they narrower than the experiment's own?",
+    axes=(
+        "case",
+        "shift_sd",
+        "covariate_shift",
+        "tails",
+        "n",
+        "event_rate",
+        "effect",
+        "cluster_size",
+        "bounded",
+    ),
+)
+RULES = ("lasso", "nonpessi", "pessi", "capped", "minimax")
+BIAS = "bias, in standard deviations of its estimate"
+
+
+def scenario(run: Run, name: str = "gaussian") -> list[CellResult]:
+    cells = run.where(case=name).along("shift_sd")
+    if len({cell["shift_sd"] for cell in cells}) < len(cells):
+        raise Missing("a scenario has several cells at one bias")
+    return cells
+
+
+def relative_width(cell: CellResult, name: str) -> Measured:
+    return cell.mean(name, "width") / cell.mean("edo_wald" if name.endswith("_wald") else "edo", "width")
+
+
+@report.figure(
+    "intervals",
+    "Gaussian noise. Widths are over EDO's by the same recipe. The bounded-bias interval assumes |bias| ≤ 0.5, about 1.1 sd.",
+)
+def intervals(run: Run) -> Figure:
+    cells, plot = scenario(run), Plot(4, 2, sharex=True, sharey="row", height=2.4)
+    x = [cell["shift_sd"] for cell in cells]
+    for name in cells[0].tallies:
+        column = int(not name.endswith("_wald"))
+        plot.curve(plot.axes[column], name, x, [cell.mean(name, "coverage") for cell in cells])
+        plot.curve(plot.axes[2 + column], name, x, [relative_width(cell, name) for cell in cells])
+    for axes, title in zip(plot.axes, ("the paper's Wald intervals", "the robust recipe"), strict=False):
+        axes.axhline(0.95, color=BLACK, linewidth=0.8)
+        axes.set(title=title, ylim=(0.85, 0.99))
+    plot.axes[0].set_ylabel("coverage")
+    plot.axes[2].set_ylabel("width / EDO's width")
+    return plot.finish(BIAS)
+
+
+@report.figure("stress", "Coverage in harder settings. Dotted lines are Wald intervals.")
+def stress(run: Run) -> Figure:
+    if not (names := [name for name in run.by("case") if name != "gaussian"]):
+        raise Missing("the run has no harder setting")
+    plot = Plot(len(names), 2, sharex=True, height=2.2)
+    for axes, title in zip(plot.axes, names, strict=True):
+        cells = scenario(run, title)
+        for name in cells[0].tallies:
+            plot.curve(
+                axes,
+                name,
+                [cell["shift_sd"] for cell in cells],
+                [cell.mean(name, "coverage") for cell in cells],
+            )
+        axes.axhline(0.95, color=BLACK, linewidth=0.8)
+        axes.set_title(plain(f"{title}, n = {cells[0]['n']}"))
+    return plot.finish(BIAS, "coverage")
+
+
+def least_covered(cells: Iterable[CellResult], name: str) -> CellResult:
+    return min(cells, key=lambda cell: cell.mean(name, "coverage").value)
+
+
+@report.figure(
+    "zip",
+    "One block's intervals at the bias where NonPessi covers least, ranked by error over half-width. Red ones miss.",
+)
+def zip_plot(run: Run) -> Figure:
+    cell = least_covered(scenario(run), "nonpessi_wald")
+    names = [name for name in ("nonpessi_wald", "pessi_wald", "pessi") if name in cell.tallies]
+    block, plot = run.replay(cell), Plot(len(names), sharex=True, sharey=True, height=3)
+    for axes, name in zip(plot.axes, names, strict=True):
+        own, effect = block.output(name), block.truth.effect
+        ratio = abs(own.estimate - effect) / (own.high - own.estimate)
+        order = np.argsort(ratio)
+        colours = np.where(ratio[order] > 1, RED, GREY).tolist()
+        axes.hlines(
+            np.linspace(0, 100, block.size),
+            own.low[order],
+            own.high[order],
+            colours,
+            linewidth=0.3,
+            rasterized=True,
+        )
+        axes.axvline(effect, color=BLACK, linewidth=0.8)
+        axes.axhline(95, color=BLACK, linewidth=0.8, linestyle="--")
+        axes.set_title(f"{label(name)}: {np.mean(ratio <= 1):.1%} cover")
+        axes.grid(False)
+    return plot.finish(f"interval, at a bias of {cell['shift_sd']:g} sd", "centile")
+
+
+@report.table("coverage", "The least coverage over the biases, and the mean width at zero bias over EDO's.")
+def table(run: Run) -> pd.DataFrame:
+    groups = {title: scenario(run, title) for title in run.by("case")}
+    zero = run.where(case="gaussian", shift_sd=0).cells[0]
+    return pd.DataFrame(
+        {"estimator": name}
+        | {title: least_covered(cells, name).mean(name, "coverage") for title, cells in groups.items()}
+        | {"gaussian width": relative_width(zero, name)}
+        for name in run.estimators
+        if name != "bounded"
+    )
+
+
+def covers(cells: Iterable[CellResult], names: Iterable[str], level: float) -> Verdict:
+    return every(
+        at_least(
+            f"{label(name)}, {cell['case']}, {cell['shift_sd']:g} sd", cell.mean(name, "coverage"), level
+        )
+        for cell in cells
+        for name in names
+    )
+
+
+@report.claim("Pessi's Wald interval has nominal coverage: at least 94.5% at every bias")
+def wald_covers(run: Run) -> Verdict:
+    return covers(scenario(run), ["pessi_wald"], 0.945)
+
+
+@report.claim("Pessi's Wald interval is narrower than EDO's at every bias")
+def wald_is_narrower(run: Run) -> Verdict:
+    return every(
+        at_most(f"width ratio at {cell['shift_sd']:g} sd", relative_width(cell, "pessi_wald"), 1)
+        for cell in scenario(run)
+    )
+
+
+@report.claim("Ours: every rule's calibrated interval covers at least 94.5% at every bias")
+def calibrated_covers(run: Run) -> Verdict:
+    return covers(scenario(run), RULES, 0.945)
+
+
+@report.claim("Ours: at zero bias, Pessi's calibrated interval is no wider than EDO's")
+def calibrated_is_narrow(run: Run) -> Verdict:
+    return every(
+        at_most("width ratio", relative_width(cell, "pessi"), 1)
+        for cell in run.where(case="gaussian", shift_sd=0).cells
+    )
+
+
+@report.claim("Ours: they cover at least 93.5% under covariate shift, heavy tails, rare events and clusters")
+def calibrated_under_stress(run: Run) -> Verdict:
+    return covers([cell for cell in run.cells if cell["case"] != "gaussian"], ("edo", *RULES), 0.935)
+
+
+@report.claim("Ours: the bounded-bias interval covers at least 94.5% while the bias is within its bound")
+def bounded_covers(run: Run) -> Verdict:
+    bound = scenario(run)[0].cell.estimator_specs.get("bounded", {}).get("max_bias", -1)
+    return covers(
+        [cell for cell in scenario(run) if abs(cell.problem.truth.bias) <= bound], ["bounded"], 0.945
+    )

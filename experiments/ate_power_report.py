@@ -1,0 +1,107 @@
+"""For planning: how many units does the history save?"""
+
+import numpy as np
+import pandas as pd
+from matplotlib.figure import Figure
+from scipy.special import ndtri
+
+from sim.report import (
+    Measured,
+    Missing,
+    Plot,
+    Report,
+    Run,
+    Verdict,
+    at_least,
+    at_most,
+    every,
+    jackknife,
+    label,
+)
+from sim.report.style import BLACK
+
+report = Report(
+    "Combining an experiment with history: power",
+    "How many units does an experiment need for 80% power, and is the 5% level kept when the history is biased?",
+    axes=("effect", "shift", "n"),
+)
+POWER = 0.8
+
+
+def alternative(run: Run) -> Run:
+    if not (effect := max(run.by("effect"), key=abs)):
+        raise Missing("the run has no effect to detect")
+    return run.where(effect=effect)
+
+
+@report.figure(
+    "power",
+    "Above, the chance of detecting the effect; below, of a false discovery. The bounded-bias interval assumes |shift| ≤ 0.2.",
+)
+def power(run: Run) -> Figure:
+    effects, shifts = sorted(run.by("effect"), key=abs, reverse=True), sorted(run.by("shift"))
+    shifts = shifts if len(shifts) <= 3 else [shifts[0], shifts[len(shifts) // 2], shifts[-1]]
+    plot = Plot(len(effects) * len(shifts), len(shifts), sharex=True, sharey="row", height=2.4)
+    for axes, (effect, shift) in zip(
+        plot.axes, [(each, shift) for each in effects for shift in shifts], strict=True
+    ):
+        cells = run.where(effect=effect, shift=shift).along("n", least=2)
+        for name in run.estimators:
+            plot.curve(
+                axes, name, [cell["n"] for cell in cells], [cell.mean(name, "rejection") for cell in cells]
+            )
+        axes.axhline(POWER if effect else 0.05, color=BLACK, linewidth=0.8)
+        axes.set(title=f"effect {effect:g}, shift {shift:g}", ylim=(0, 1 if effect else 0.15))
+    return plot.finish("experiment's rows n", "share of intervals that exclude zero")
+
+
+def units(run: Run, name: str) -> Measured | None:
+    """The n for 80% power, if the sizes span it. The probit of power is nearly linear in √n."""
+    cells = run.along("n", least=2)
+    powers = [cell.mean(name, "rejection") for cell in cells]
+    above = next((place for place, each in enumerate(powers) if each.value >= POWER), 0)
+    if not above or powers[above].value == 1:
+        return None
+    low, high = np.sqrt([cells[above - 1]["n"], cells[above]["n"]])
+    share = jackknife(
+        lambda a, b: (ndtri(POWER) - ndtri(a)) / (ndtri(b) - ndtri(a)), *powers[above - 1 : above + 1]
+    )
+    return jackknife(np.square, low + (high - low) * share)
+
+
+@report.table(
+    "units",
+    "Units needed for 80% power; blank where the sizes do not span it. SPE's test is valid at shift 0 only.",
+)
+def units_table(run: Run) -> pd.DataFrame:
+    groups = sorted(alternative(run).by("shift").items())
+    return pd.DataFrame(
+        {"shift": shift} | {name: units(own, name) for name in run.estimators} for shift, own in groups
+    )
+
+
+def saves(run: Run, name: str) -> Verdict:
+    unbiased = alternative(run).where(shift=0)
+    own, alone = units(unbiased, name), units(unbiased, "edo")
+    if own is None or alone is None:
+        raise Missing("the sizes do not span 80% power")
+    return at_least("share of EDO's units saved", 1 - own / alone, 0)
+
+
+report.claim("Ours: with an unbiased history, Pessi needs fewer units than EDO")(
+    lambda run: saves(run, "pessi")
+)
+report.claim("Ours: with an unbiased history, a stated bound on the bias saves units")(
+    lambda run: saves(run, "bounded")
+)
+
+
+@report.claim("Ours: the calibrated tests' type-I error is at most 6.5% at every size and shift")
+def level(run: Run) -> Verdict:
+    return every(
+        at_most(
+            f"{label(name)} at n = {cell['n']}, shift {cell['shift']:g}", cell.mean(name, "rejection"), 0.065
+        )
+        for cell in run.where(effect=0).cells
+        for name in ("edo", "pessi", "capped", "minimax")
+    )

@@ -1,0 +1,151 @@
+"""What survives a wrong working model. A bias counts as negligible up to a fifth of the RMSE."""
+
+from functools import partial
+
+import numpy as np
+import pandas as pd
+from matplotlib.figure import Figure
+
+from sim.report import (
+    CellResult,
+    Measured,
+    Missing,
+    Plot,
+    Report,
+    Run,
+    Verdict,
+    at_least,
+    between,
+    every,
+    jackknife,
+    label,
+    plain,
+    some,
+)
+
+report = Report(
+    "Combining an experiment with history: robustness",
+    "Which wrong assumptions do the estimators survive, and how much does Lasso depend on its penalty?",
+    axes=(
+        "case",
+        "assignment",
+        "confounding",
+        "nonlinearity",
+        "propensity",
+        "covariate_shift",
+        "tails",
+        "n",
+        "shift_sd",
+        "penalty",
+    ),
+)
+NEGLIGIBLE = 0.2
+
+
+def scenarios(run: Run) -> dict[str, CellResult]:
+    groups = {name: own.cells for name, own in run.by("case").items() if name != "penalty"}
+    if not groups or any(len(cells) > 1 for cells in groups.values()):
+        raise Missing("each scenario needs exactly one cell")
+    return {name: cell for name, (cell,) in groups.items()}
+
+
+def standardised_bias(cell: CellResult, name: str) -> Measured:
+    return cell.mean(name, "bias") / jackknife(np.sqrt, cell.mean(name, "mse"))
+
+
+@report.figure("scenarios", "The history is unbiased throughout, so any bias comes from the wrong models.")
+def scenario_figure(run: Run) -> Figure:
+    cells, plot = scenarios(run), Plot(2, 1, sharex=True, height=2.3)
+    for place, name in enumerate(run.estimators):
+        x = np.arange(len(cells)) + 0.7 * ((place + 0.5) / len(run.estimators) - 0.5)
+        look = {"linestyle": "none", "markersize": 5} | ({"markerfacecolor": "white"} if "_" in name else {})
+        plot.curve(plot.axes[0], name, x, [standardised_bias(cell, name) for cell in cells.values()], **look)
+        plot.curve(
+            plot.axes[1],
+            name,
+            x,
+            [cell.mean(name, "mse") / cell.mean("edo", "mse") for cell in cells.values()],
+            **look,
+        )
+    plot.axes[0].axhspan(-NEGLIGIBLE, NEGLIGIBLE, color="black", alpha=0.06, lw=0)
+    plot.axes[0].set_ylabel("bias / RMSE")
+    plot.axes[1].set_ylabel("MSE / EDO's MSE")
+    plot.axes[1].set_xticks(range(len(cells)), [plain(name).replace(" ", "\n", 2) for name in cells])
+    plot.log(plot.axes[1], "y")
+    return plot.finish()
+
+
+def penalties(run: Run) -> dict[float, list[CellResult]]:
+    return {
+        penalty: own.along("shift_sd", least=2)
+        for penalty, own in run.where(case="penalty").by("penalty").items()
+    }
+
+
+@report.figure("penalty", "Lasso at several penalties λ, with Pessi for comparison. The paper uses λ = 0.8.")
+def penalty_figure(run: Run) -> Figure:
+    plot, groups = Plot(height=3.2), penalties(run)
+    curves = [("pessi", "pessi", next(iter(groups.values())))]
+    for title, name, cells in curves + [
+        (f"λ = {penalty:g}", "lasso", own) for penalty, own in groups.items()
+    ]:
+        ratios = [cell.mean(name, "mse") / cell.mean("edo", "mse") for cell in cells]
+        plot.curve(plot.axes[0], title, [cell["shift_sd"] for cell in cells], ratios)
+    plot.log(plot.axes[0], "y")
+    return plot.finish("bias, in standard deviations of its estimate", "MSE / EDO's MSE")
+
+
+@report.table("bias", "Bias over RMSE.")
+def bias_table(run: Run) -> pd.DataFrame:
+    shown = [name for name in run.estimators if name not in ("lasso", "nonpessi")]
+    return pd.DataFrame(
+        {"scenario": title} | {name: standardised_bias(cell, name) for name in shown}
+        for title, cell in scenarios(run).items()
+    )
+
+
+def unbiased(run: Run, cases: tuple[str, ...], names: tuple[str, ...]) -> Verdict:
+    return every(
+        between(
+            f"{label(name)}'s bias / RMSE with {case}", standardised_bias(cell, name), -NEGLIGIBLE, NEGLIGIBLE
+        )
+        for case in cases
+        for cell in run.where(case=case).cells
+        for name in names
+    )
+
+
+CHECKS = {
+    "Double robustness: EDO and Pessi survive a wrong outcome model or a wrong propensity": (
+        ("wrong outcome model", "wrong propensity"), ("edo", "pessi"),
+    ),
+    "With the density ratio, the history's estimate survives covariate shift and a wrong outcome model": (
+        ("covariate shift", "shift and wrong outcome"), ("history_reweighted",),
+    ),
+    "Without it, as in the paper's code, the history's estimate survives them too": (
+        ("covariate shift", "shift and wrong outcome"), ("history",),
+    ),
+}  # fmt: skip
+for statement, (where, who) in CHECKS.items():
+    report.claim(statement)(partial(unbiased, cases=where, names=who))
+report.claim("Control: with both models wrong, EDO is biased")(
+    lambda run: unbiased(run, ("both wrong",), ("edo",)).negated()
+)
+
+
+@report.claim("Lasso is sensitive to λ: each λ is at least 10% worse than another at some bias")
+def sensitive(run: Run) -> Verdict:
+    if len(groups := penalties(run)) < 2:
+        raise Missing("the run has one penalty")
+    return every(
+        some(
+            at_least(
+                f"λ = {penalty:g} over λ = {rival:g} at {cell['shift_sd']:g} sd",
+                cell.mean("lasso", "mse") / other.mean("lasso", "mse"),
+                1.1,
+            )
+            for rival, others in groups.items()
+            for cell, other in zip(cells, others, strict=True)
+        )
+        for penalty, cells in groups.items()
+    )

@@ -1,0 +1,10 @@
+# The logger's coverage: a sweep of zeta, and a bad arm that is almost never logged.
+defaults:
+  - problem: cell_family
+  - estimators: policy
+cases: {_target_: sim.policy.grids.coverage_cases}
+expand: {_target_: sim.policy.grids.worst_case_grid}
+problem: {targets: 100}
+replications: 20
+block: 1
+quick: [cases.doublings=2, cases.rare_replications=100, problem.targets=8]

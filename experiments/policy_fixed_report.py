@@ -1,0 +1,133 @@
+"""NW-LCB on fixed instances, which are easier than the worst case that Theorem 1 describes."""
+
+from math import inf
+
+import numpy as np
+import pandas as pd
+from matplotlib.figure import Figure
+
+from sim.policy.shifts import least_ratio
+from sim.policy.theory import minimax_slope
+from sim.report import Measured, Missing, Plot, Report, Run, Verdict, at_least, at_most, every, plain
+from sim.report.rates import slope_against
+from sim.report.style import BLACK, BLUE, GREEN
+
+report = Report(
+    "NW-LCB: fixed instances",
+    "How fast does NW-LCB learn one fixed reward function under each kind of shift?",
+    axes=("reward", "beta", "shift", "n"),
+)
+
+
+def instances(run: Run) -> dict[str, Run]:
+    groups = {}
+    for (reward, _), own in run.by("reward", "beta").items():
+        name = reward if isinstance(reward, str) else type(reward).__name__
+        groups[f"{name}, β = {own.cells[0].problem.constants.beta:g}"] = own
+    return groups
+
+
+def slope(run: Run) -> Measured:
+    cells = run.along("n", least=2)
+    return slope_against([cell["n"] for cell in cells], [cell.mean("nwlcb", "subopt") for cell in cells])
+
+
+def worst_case_slope(run: Run) -> float:
+    problem = run.cells[0].problem
+    if not hasattr(problem.shift, "exponent"):
+        raise Missing("the shift states no exponent")
+    return minimax_slope(problem.dim, problem.shift.exponent, problem.constants.beta) + 0.0
+
+
+@report.figure("subopt", "NW-LCB's SubOpt under each shift.")
+def subopt(run: Run) -> Figure:
+    plot = Plot(len(groups := instances(run)), 2, height=3)
+    for axes, (title, instance) in zip(plot.axes, groups.items(), strict=True):
+        for shift, own in instance.by("shift").items():
+            cells = own.along("n", least=2)
+            plot.curve(
+                axes,
+                f"shift: {shift}",
+                [cell["n"] for cell in cells],
+                [cell.mean("nwlcb", "subopt") for cell in cells],
+            )
+        axes.set_title(plain(title))
+        plot.log(axes)
+    return plot.finish("logged rows n", "SubOpt")
+
+
+@report.figure(
+    "ball_ratios",
+    "The least P(B) / Q(B) over balls centred in the target's support. Its slope is the transfer exponent.",
+)
+def ball_ratios(run: Run) -> Figure:
+    plot, radii = Plot(height=3), np.geomspace(0.004, 1, 25)
+    for name, own in run.by("shift").items():
+        problem = own.cells[0].problem
+        if hasattr(problem.shift, "source_mass"):
+            ratios = np.array([least_ratio(problem.shift, problem.dim, radius) for radius in radii])
+            plot.line(plot.axes[0], f"shift: {name}", radii[ratios > 0], ratios[ratios > 0], markevery=3)
+    plot.log(plot.axes[0])
+    return plot.finish("radius h (a curve ends where some ball has no source mass)", "least P(B) / Q(B)")
+
+
+@report.figure(
+    "one_fit", "One replication under the polynomial shift. Where rows are scarce, balls and bands widen."
+)
+def one_fit(run: Run) -> Figure:
+    cells = next(iter(instances(run.where(shift="polynomial", dim=1)).values())).along("n")
+    block = run.replay(cells[len(cells) // 2])
+    order = np.argsort(block.data.targets[0, :, 0])
+    x, fit = block.data.targets[0, order, 0], block.data.fit(block.data.constants)
+    plot = Plot(2, 2, height=3)
+    for arm, colour in zip(range(block.data.arms), (BLUE, GREEN), strict=False):
+        plot.line(
+            plot.axes[0], f"arm {arm}", x, fit.estimate[0, order, arm], fit.width[0, order, arm], color=colour
+        )
+        plot.line(
+            plot.axes[0], "true mean", x, block.truth[0, order, arm], color=BLACK, linestyle="--", linewidth=1
+        )
+        plot.line(plot.axes[1], f"arm {arm}", x, fit.bandwidth[0, order, arm], color=colour)
+    plot.axes[0].set_title(f"estimate ± width, n = {block.problem.n:,}")
+    plot.axes[1].set(title="bandwidth", ylim=(0, None))
+    return plot.finish("context x")
+
+
+@report.table("slopes", "The slope of log SubOpt in log n, beside the theorem's worst case.")
+def slopes(run: Run) -> pd.DataFrame:
+    return pd.DataFrame(
+        {"reward": title, "shift": str(shift), "slope": slope(own), "worst case": worst_case_slope(own)}
+        for title, instance in instances(run).items()
+        for shift, own in instance.by("shift").items()
+    )
+
+
+@report.claim("Fixed instances converge faster than the worst-case rate")
+def faster(run: Run) -> Verdict:
+    return every(
+        at_most(f"slope for {title} under the shift {shift}", slope(own), worst_case_slope(own))
+        for title, instance in instances(run).items()
+        for shift, own in instance.by("shift").items()
+        if getattr(own.cells[0].problem.shift, "exponent", inf) < inf
+    )
+
+
+@report.claim("A nested target costs no rate: it is learned at least at the rate of no shift, α = 0")
+def nested(run: Run) -> Verdict:
+    unshifted = instances(run.where(shift="none"))
+    return every(
+        at_most(f"slope for {title}", slope(own), worst_case_slope(unshifted[title])).noting(
+            f"without a shift it is {slope(unshifted[title])}"
+        )
+        for title, own in instances(run.where(shift="nested")).items()
+    )
+
+
+@report.claim(
+    "A target outside the source's support cannot be learned: SubOpt's slope is no steeper than −0.05"
+)
+def outside(run: Run) -> Verdict:
+    return every(
+        at_least(f"slope for {title}", slope(own), -0.05)
+        for title, own in instances(run.where(shift="outside")).items()
+    )

@@ -1,0 +1,87 @@
+"""`sim ate`."""
+
+import json
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import click
+
+from sim.cli import options
+
+_LEARNERS = {
+    "forest": ("RandomForestRegressor", {"min_samples_leaf": 10, "random_state": 0, "n_jobs": -1}),
+    "boosting": ("HistGradientBoostingRegressor", {"max_depth": 3, "learning_rate": 0.05, "random_state": 0}),
+}
+
+
+@click.command("ate")
+@click.argument("experiment", type=options.input_file)
+@click.argument("history", type=options.input_file)
+@click.option("--outcome", required=True, help="The outcome's column.")
+@click.option("--treatment", required=True, help="The treatment's column. The history may lack it.")
+@options.names("--covariates", "Columns measured before treatment; for sequential data, the states.")
+@options.categorical
+@click.option("--control", help="The control's label, where it is not evident.")
+@click.option("--propensity", help="The chance of treatment: a number or a column. By default it is fitted.")
+@click.option("--cluster", help="A column whose rows are dependent when they share a value.")
+@click.option("--day", help="Sequential data: the day's column.")
+@click.option("--step", help="Sequential data: the column that orders a day's steps.")
+@click.option("--pooled", is_flag=True, help="Sequential data: share slopes across steps.")
+@click.option(
+    "--variance", type=click.Choice(["jackknife", "scores"]), help="Sequential data; jackknife by default."
+)
+@click.option(
+    "--max-bias", type=float, help="Add the shortest interval that holds if the bias is at most this."
+)
+@click.option("--level", type=float, default=0.95, show_default=True, help="The intervals' level.")
+@click.option("--recipe", type=click.Choice(["robust", "paper"]), default="robust", show_default=True)
+@click.option(
+    "--density-ratio/--no-density-ratio",
+    default=None,
+    help="Reweight the history; by default as the recipe does.",
+)
+@click.option(
+    "--learner", type=click.Choice(list(_LEARNERS)), help="Cross-fit this in place of linear outcome models."
+)
+@options.drop_missing
+@options.decimal
+@options.as_json
+@options.report
+def command(experiment: Path, history: Path, as_json: bool, report: Path | None, **settings: Any) -> None:
+    """Estimate a treatment effect from an experiment and historical controls.
+
+    Each file is CSV, TSV, Excel or Parquet. Try it on the files of `sim example`.
+    """
+    from sim.ate import estimate
+    from sim.files.read import read_table
+
+    options.protect([experiment, history], [report])
+    with suppress(ValueError, AttributeError):
+        settings["propensity"] = float(settings["propensity"].replace(",", "."))
+    if settings["learner"]:
+        from sklearn import ensemble
+
+        name, parameters = _LEARNERS[settings["learner"]]
+        settings["learner"] = getattr(ensemble, name)(**parameters)
+    shared = [
+        settings["outcome"],
+        *settings["covariates"],
+        *filter(None, map(settings.get, ("cluster", "day", "step"))),
+    ]
+    result = estimate(
+        read_table(experiment, [*shared, settings["treatment"]]), read_table(history, shared), **settings
+    )
+    if report:
+        from sim.report.effect import write_effect_page
+
+        write_effect_page(result, f"The effect of {settings['treatment']} on {settings['outcome']}", report)
+    if as_json:
+        click.echo(json.dumps(result.to_dict(), indent=2))
+        return
+    from sim.cli import terminal
+
+    terminal.show_paragraphs(result.paragraphs())
+    terminal.show_table(result.display())
+    if not result.balance.empty:
+        terminal.show_table(result.balance_display())

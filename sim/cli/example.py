@@ -1,0 +1,6 @@
+import click
+
+
+@click.command("example")
+def command():
+    pass

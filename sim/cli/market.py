@@ -1,0 +1,42 @@
+"""`sim market`."""
+
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import click
+
+from sim.cli import options
+from sim.errors import require
+
+
+@click.command("market")
+@click.argument("log", type=options.input_file)
+@click.option("--day", required=True, help="The day's column.")
+@click.option("--step", required=True, help="The column that orders a day's steps.")
+@options.names("--states", "The state's columns.", required=True)
+@click.option("--reward", required=True, help="The reward's column.")
+@click.option("--lever", help="The state that a treatment would move; by default the last.")
+@click.option(
+    "--output", type=options.output_file, required=True, help="The study to write, such as city.yaml."
+)
+@options.decimal
+def command(log: Path, output: Path, **settings: Any) -> None:
+    """Fit a market to an A/A log, and write a study that compares designs and estimators on it."""
+    import yaml
+
+    from sim.ate import fit_market
+    from sim.files.read import read_table
+    from sim.files.write import write_text
+
+    options.protect([log], [output])
+    require(output.suffix == ".yaml", "--output", str(output), "a name that ends in .yaml")
+    columns = [settings["day"], settings["step"], *settings["states"], settings["reward"]]
+    market = fit_market(read_table(log, columns), **settings)
+    study = {
+        "defaults": ["ate_sequential"],
+        "problem": {"market": {"_target_": "sim.ate.Market", **asdict(market)}},
+    }
+    header = f"# A market fitted to {log.name!r}. Its columns are {columns[2:]!r}.\n"
+    write_text(header + yaml.safe_dump(study, sort_keys=False, default_flow_style=None), output)
+    click.echo(f"Fitted {len(market.means)} steps a day. Try: sim run {output}")

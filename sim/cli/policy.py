@@ -1,0 +1,6 @@
+import click
+
+
+@click.command("policy")
+def command():
+    pass

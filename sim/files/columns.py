@@ -1,0 +1,167 @@
+"""A user's data frame as checked columns of numbers and labels. Nothing is dropped or filled in silently."""
+
+import re
+import unicodedata
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Literal
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from sim.errors import InputError, require, suggest
+from sim.files.numbers import MISSING, decimal_mark, parse
+
+Kind = Literal["number", "label", "either"]
+
+
+def folded(name: object) -> str:
+    """A name without its letter case and spacing."""
+    return re.sub(r"[\s_\u200b]+", "", unicodedata.normalize("NFKC", str(name)).casefold())
+
+
+def find_column(frame: pd.DataFrame, name: str, source: str) -> int | None:
+    """The place of the column with this name, or failing that, with this name but for case and spacing."""
+    names = [str(column) for column in frame.columns]
+    places = [at for at, own in enumerate(names) if own == name]
+    places = places or [at for at, own in enumerate(names) if folded(own) == folded(name)]
+    if len(places) > 1:
+        raise InputError(f"{source} has {len(places)} columns named {name!r}; rename or remove all but one")
+    return places[0] if places else None
+
+
+@dataclass(frozen=True)
+class Labels:
+    codes: NDArray[Any]  # places in `levels`, or −1 for a missing value
+    levels: list[Any]  # as they were given, but for surrounding spaces
+
+    @classmethod
+    def of(cls, column: pd.Series) -> "Labels":
+        codes, found = pd.factorize(column)
+        tidy = [
+            unicodedata.normalize("NFC", each.strip()) if isinstance(each, str) else each
+            for each in found.tolist()
+        ]
+        present = [None if str(each).lower() in MISSING else each for each in tidy]
+        merged, levels = pd.factorize(pd.Series(present, dtype=object))
+        return cls(np.append(merged, -1)[codes], levels.tolist())
+
+    def __getitem__(self, rows: NDArray[Any]) -> "Labels":
+        used, codes = np.unique(self.codes[rows], return_inverse=True)
+        return Labels(codes, [self.levels[code] for code in used])
+
+    @cached_property
+    def keys(self) -> list[str]:
+        """The levels in a form that two files agree on: 1, 1.0 and "1" are one, as are "A" and "a"."""
+        whole = (re.sub(r"^(-?\d+)[.,]0*$", r"\1", str(level)) for level in self.levels)
+        return [key.casefold() for key in whole]
+
+
+class Table:
+    """The named columns of a frame. `either` is a number if most of its cells are."""
+
+    def __init__(
+        self,
+        frame: pd.DataFrame,
+        role: str,
+        kinds: Mapping[str, Kind],
+        *,
+        drop_missing: bool = False,
+        decimal: str | None = None,
+    ) -> None:
+        require(isinstance(frame, pd.DataFrame), role, type(frame).__name__, "a pandas DataFrame")
+        require(decimal in (None, ".", ","), "decimal", decimal, "'.' or ','")
+        self.source, self.index = str(frame.attrs.get("source", role)), frame.index
+        raw = {name: self._column(frame, name) for name in kinds}
+        texts = {
+            name: _as_arrow(column)
+            for name, column in raw.items()
+            if kinds[name] != "label" and _holds_text(column)
+        }
+        mark = decimal or decimal_mark(texts, frame.attrs.get("separator"), self.source)
+        self.columns = {
+            name: self._read(name, raw[name], kinds[name], texts.get(name), mark) for name in kinds
+        }
+        self.kept = self._complete_rows(drop_missing)
+        self.dropped = len(frame) - int(self.kept.sum())
+        if self.dropped:
+            self.columns = {name: column[self.kept] for name, column in self.columns.items()}
+            self.index = self.index[self.kept]
+        if not len(self):
+            raise InputError(f"{self.source} has no {'complete ' * bool(self.dropped)}rows")
+
+    def __len__(self) -> int:
+        return len(self.index)
+
+    def numbers(self, name: str) -> NDArray[np.float64]:
+        column = self.columns[name]
+        if isinstance(column, Labels):
+            raise InputError(
+                f"{self.source}: column {name!r} holds text, such as {column.levels[0]!r}, but numbers "
+                "elsewhere; if they are all labels, name it in --categorical"
+            )
+        return column
+
+    def labels(self, name: str) -> Labels:
+        column = self.columns[name]
+        return column if isinstance(column, Labels) else Labels.of(pd.Series(column))
+
+    def _column(self, frame: pd.DataFrame, name: str) -> pd.Series:
+        if (place := find_column(frame, name, self.source)) is None:
+            raise InputError(
+                f"{self.source} has no column {name!r}; {suggest(name, map(str, frame.columns))}"
+            )
+        return frame.iloc[:, place]
+
+    def _read(
+        self, name: str, column: pd.Series, kind: Kind, text: pa.ChunkedArray | None, mark: str
+    ) -> NDArray[np.float64] | Labels:
+        if kind == "label" or (kind == "either" and isinstance(column.dtype, pd.CategoricalDtype)):
+            return Labels.of(column)
+        if text is None:
+            return np.asarray(column.to_numpy(np.float64, na_value=np.nan))
+        numbers, other = parse(text, mark)
+        if not other.any():
+            return numbers
+        if kind == "either" and other.sum() > np.isfinite(numbers).sum():
+            return Labels.of(column)
+        first = int(other.argmax())
+        raise InputError(
+            f"{self.source}: column {name!r} has {other.sum():,} values that are not numbers; the first is "
+            f"{text[first].as_py()!r} in row {self.index[first]}"
+            + ("; if they are all labels, name it in --categorical" if kind == "either" else "")
+        )
+
+    def _complete_rows(self, drop_missing: bool) -> NDArray[np.bool_]:
+        kept = np.ones(len(self.index), bool)
+        for name, column in self.columns.items():
+            present = column.codes >= 0 if isinstance(column, Labels) else np.isfinite(column)
+            if not drop_missing and not present.all():
+                raise InputError(
+                    f"{self.source}: column {name!r} has {(~present).sum():,} missing or infinite values; the first "
+                    f"is in row {self.index[int(present.argmin())]}. Fix them, or drop those rows with --drop-missing"
+                )
+            kept &= present
+        return kept
+
+
+def _holds_text(column: pd.Series) -> bool:
+    return column.dtype.kind not in "biuf"
+
+
+def _as_arrow(column: pd.Series) -> pa.ChunkedArray:
+    text = pa.array(column if column.dtype.kind == "U" else column.astype(object).astype("string"))
+    return (text if isinstance(text, pa.ChunkedArray) else pa.chunked_array([text])).cast(pa.string())
+
+
+def distinct_roles(**roles: object) -> None:
+    """Refuse a column that is named twice."""
+    seen: dict[str, str] = {}
+    for role, names in roles.items():
+        for name in names if isinstance(names, list) else [names] if isinstance(names, str) else []:
+            if name in seen:
+                raise InputError(f"column {name!r} is given both as {seen[name]} and as {role}")
+            seen[name] = role

@@ -6,36 +6,13 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from sim.report import (
-    CellResult,
-    Measured,
-    Missing,
-    Plot,
-    Report,
-    Run,
-    Verdict,
-    at_least,
-    at_most,
-    every,
-    label,
-    plain,
-)
+from sim.report import CellResult, Measured, Missing, Plot, Report, Run, Verdict, at_least, at_most, every, label, plain
 from sim.report.style import BLACK, GREY, RED
 
 report = Report(
     "Combining an experiment with history: intervals",
     "Do the 95% intervals cover at every bias, and are they narrower than the experiment's own?",
-    axes=(
-        "case",
-        "shift_sd",
-        "covariate_shift",
-        "tails",
-        "n",
-        "event_rate",
-        "effect",
-        "cluster_size",
-        "bounded",
-    ),
+    axes=("case", "shift_sd", "covariate_shift", "tails", "n", "event_rate", "effect", "cluster_size", "bounded"),
 )
 RULES = ("lasso", "nonpessi", "pessi", "capped", "minimax")
 BIAS = "bias, in standard deviations of its estimate"
@@ -54,7 +31,7 @@ def relative_width(cell: CellResult, name: str) -> Measured:
 
 @report.figure(
     "intervals",
-    "Gaussian noise. Widths are over EDO's by the same recipe. The bounded-bias interval assumes |bias| ≤ 0.5, about 1.1 sd.",
+    "Gaussian noise. Widths are over EDO's by the same recipe. Bounded bias assumes |bias| ≤ 0.5, about 1.1 sd.",
 )
 def intervals(run: Run) -> Figure:
     cells, plot = scenario(run), Plot(4, 2, sharex=True, sharey="row", height=2.4)
@@ -80,10 +57,7 @@ def stress(run: Run) -> Figure:
         cells = scenario(run, title)
         for name in cells[0].tallies:
             plot.curve(
-                axes,
-                name,
-                [cell["shift_sd"] for cell in cells],
-                [cell.mean(name, "coverage") for cell in cells],
+                axes, name, [cell["shift_sd"] for cell in cells], [cell.mean(name, "coverage") for cell in cells]
             )
         axes.axhline(0.95, color=BLACK, linewidth=0.8)
         axes.set_title(plain(f"{title}, n = {cells[0]['n']}"))
@@ -108,12 +82,7 @@ def zip_plot(run: Run) -> Figure:
         order = np.argsort(ratio)
         colours = np.where(ratio[order] > 1, RED, GREY).tolist()
         axes.hlines(
-            np.linspace(0, 100, block.size),
-            own.low[order],
-            own.high[order],
-            colours,
-            linewidth=0.3,
-            rasterized=True,
+            np.linspace(0, 100, block.size), own.low[order], own.high[order], colours, linewidth=0.3, rasterized=True
         )
         axes.axvline(effect, color=BLACK, linewidth=0.8)
         axes.axhline(95, color=BLACK, linewidth=0.8, linestyle="--")
@@ -137,9 +106,7 @@ def table(run: Run) -> pd.DataFrame:
 
 def covers(cells: Iterable[CellResult], names: Iterable[str], level: float) -> Verdict:
     return every(
-        at_least(
-            f"{label(name)}, {cell['case']}, {cell['shift_sd']:g} sd", cell.mean(name, "coverage"), level
-        )
+        at_least(f"{label(name)}, {cell['case']}, {cell['shift_sd']:g} sd", cell.mean(name, "coverage"), level)
         for cell in cells
         for name in names
     )
@@ -179,6 +146,4 @@ def calibrated_under_stress(run: Run) -> Verdict:
 @report.claim("Ours: the bounded-bias interval covers at least 94.5% while the bias is within its bound")
 def bounded_covers(run: Run) -> Verdict:
     bound = scenario(run)[0].cell.estimator_specs.get("bounded", {}).get("max_bias", -1)
-    return covers(
-        [cell for cell in scenario(run) if abs(cell.problem.truth.bias) <= bound], ["bounded"], 0.945
-    )
+    return covers([cell for cell in scenario(run) if abs(cell.problem.truth.bias) <= bound], ["bounded"], 0.945)

@@ -7,19 +7,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from sim.ate.truth import Regime, regime_edges, typical_bias
-from sim.report import (
-    CellResult,
-    Measured,
-    Missing,
-    Plot,
-    Report,
-    Run,
-    Verdict,
-    at_most,
-    every,
-    jackknife,
-    label,
-)
+from sim.report import CellResult, Measured, Missing, Plot, Report, Run, Verdict, at_most, every, jackknife, label
 
 report = Report(
     "Combining an experiment with history: MSE",
@@ -51,12 +39,12 @@ def draw(run: Run, *, hidden: tuple[str, ...], relative: bool = False, reach: fl
         for regime, shade, low, high in zip(REGIMES, SHADES, edges, edges[1:], strict=False):
             axes.axvspan(-high, -low, color=shade, lw=0, zorder=0)
             axes.axvspan(low, high, color=shade, lw=0, zorder=0)
-            if min(high, limits[1]) - max(low, limits[0]) > 0.12 * (limits[1] - limits[0]):
+            if (room := (min(high, limits[1]) - max(low, limits[0])) / (limits[1] - limits[0])) > 0.11:
                 middle = (max(low, limits[0]) + min(high, limits[1])) / 2
                 axes.text(
                     middle,
                     0.98,
-                    regime,
+                    regime if room > 0.19 else regime.replace("erate", "."),
                     transform=axes.get_xaxis_transform(),
                     ha="center",
                     va="top",
@@ -69,9 +57,7 @@ def draw(run: Run, *, hidden: tuple[str, ...], relative: bool = False, reach: fl
     return plot.finish("shift in the history's outcomes", "MSE / EDO's MSE" if relative else "MSE")
 
 
-SETTINGS = (
-    "m is the history's size over the experiment's and d the gap in noise; shades mark the bias regimes."
-)
+SETTINGS = "m is the history's size over the experiment's and d the gap in noise; shades mark the bias regimes."
 report.figure("mse", f"The paper's figure, without SPE. {SETTINGS}")(
     partial(draw, hidden=("history", "spe"), reach=1.5)
 )
@@ -84,18 +70,12 @@ report.figure("relative_mse", "MSE relative to the experiment alone, further int
 def typical(cells: list[CellResult], regime: Regime) -> CellResult | None:
     """The regime's cell that is nearest to its typical bias."""
     inside = (cell for cell in cells if cell.problem.truth.regime == regime)
-    return min(
-        inside, key=lambda cell: abs(cell.problem.truth.theta - typical_bias(regime, cell["n"])), default=None
-    )
+    return min(inside, key=lambda cell: abs(cell.problem.truth.theta - typical_bias(regime, cell["n"])), default=None)
 
 
 def tabulate(run: Run, cells: list[CellResult]) -> pd.DataFrame:
     return pd.DataFrame(
-        {
-            "history_ratio": cell["history_ratio"],
-            "noise_gap": cell["noise_gap"],
-            "regime": cell.problem.truth.regime,
-        }
+        {"history_ratio": cell["history_ratio"], "noise_gap": cell["noise_gap"], "regime": cell.problem.truth.regime}
         | {"shift": cell.problem.truth.bias}
         | {name: cell.mean(name, "mse") for name in run.estimators}
         for cell in cells
@@ -125,9 +105,7 @@ def wins(run: Run, name: str, regime: Regime) -> Verdict:
         if (cell := typical(cells, regime)) is None:
             raise Missing(f"no shift is in the {regime} regime at {title}")
         rival, ratio = over_best_rival(cell, name)
-        verdicts.append(
-            at_most(f"{label(name)} / {label(rival)} at {title}, shift {cell['shift']:g}", ratio, 1)
-        )
+        verdicts.append(at_most(f"{label(name)} / {label(rival)} at {title}, shift {cell['shift']:g}", ratio, 1))
     inside = [cell for cell in run.cells if cell.problem.truth.regime == regime]
     won = sum(over_best_rival(cell, name)[1].value <= 1 for cell in inside)
     return every(verdicts).noting(f"it is best in {won} of the regime's {len(inside)} cells")
@@ -141,9 +119,7 @@ for winner, where in zip(("spe", "pessi", "edo"), REGIMES, strict=True):
 def no_worse_than_edo(run: Run) -> Verdict:
     return every(
         at_most(
-            f"Pessi / EDO at {title}, shift {cell['shift']:g}",
-            cell.mean("pessi", "mse") / cell.mean("edo", "mse"),
-            1,
+            f"Pessi / EDO at {title}, shift {cell['shift']:g}", cell.mean("pessi", "mse") / cell.mean("edo", "mse"), 1
         )
         for title, cells in panels(run).items()
         for cell in cells

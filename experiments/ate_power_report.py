@@ -5,19 +5,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 from scipy.special import ndtri
 
-from sim.report import (
-    Measured,
-    Missing,
-    Plot,
-    Report,
-    Run,
-    Verdict,
-    at_least,
-    at_most,
-    every,
-    jackknife,
-    label,
-)
+from sim.report import Measured, Missing, Plot, Report, Run, Verdict, at_least, at_most, every, jackknife, label
 from sim.report.style import BLACK
 
 report = Report(
@@ -36,20 +24,17 @@ def alternative(run: Run) -> Run:
 
 @report.figure(
     "power",
-    "Above, the chance of detecting the effect; below, of a false discovery. The bounded-bias interval assumes |shift| ≤ 0.2.",
+    "Above, the chance of detecting the effect; below, of a false discovery, where SPE can be off the scale. "
+    "Bounded bias assumes |shift| ≤ 0.2.",
 )
 def power(run: Run) -> Figure:
     effects, shifts = sorted(run.by("effect"), key=abs, reverse=True), sorted(run.by("shift"))
     shifts = shifts if len(shifts) <= 3 else [shifts[0], shifts[len(shifts) // 2], shifts[-1]]
     plot = Plot(len(effects) * len(shifts), len(shifts), sharex=True, sharey="row", height=2.4)
-    for axes, (effect, shift) in zip(
-        plot.axes, [(each, shift) for each in effects for shift in shifts], strict=True
-    ):
+    for axes, (effect, shift) in zip(plot.axes, [(each, shift) for each in effects for shift in shifts], strict=True):
         cells = run.where(effect=effect, shift=shift).along("n", least=2)
         for name in run.estimators:
-            plot.curve(
-                axes, name, [cell["n"] for cell in cells], [cell.mean(name, "rejection") for cell in cells]
-            )
+            plot.curve(axes, name, [cell["n"] for cell in cells], [cell.mean(name, "rejection") for cell in cells])
         axes.axhline(POWER if effect else 0.05, color=BLACK, linewidth=0.8)
         axes.set(title=f"effect {effect:g}, shift {shift:g}", ylim=(0, 1 if effect else 0.15))
     return plot.finish("experiment's rows n", "share of intervals that exclude zero")
@@ -63,21 +48,16 @@ def units(run: Run, name: str) -> Measured | None:
     if not above or powers[above].value == 1:
         return None
     low, high = np.sqrt([cells[above - 1]["n"], cells[above]["n"]])
-    share = jackknife(
-        lambda a, b: (ndtri(POWER) - ndtri(a)) / (ndtri(b) - ndtri(a)), *powers[above - 1 : above + 1]
-    )
+    share = jackknife(lambda a, b: (ndtri(POWER) - ndtri(a)) / (ndtri(b) - ndtri(a)), *powers[above - 1 : above + 1])
     return jackknife(np.square, low + (high - low) * share)
 
 
 @report.table(
-    "units",
-    "Units needed for 80% power; blank where the sizes do not span it. SPE's test is valid at shift 0 only.",
+    "units", "Units needed for 80% power; blank where the sizes do not span it. SPE's test is valid at shift 0 only."
 )
 def units_table(run: Run) -> pd.DataFrame:
     groups = sorted(alternative(run).by("shift").items())
-    return pd.DataFrame(
-        {"shift": shift} | {name: units(own, name) for name in run.estimators} for shift, own in groups
-    )
+    return pd.DataFrame({"shift": shift} | {name: units(own, name) for name in run.estimators} for shift, own in groups)
 
 
 def saves(run: Run, name: str) -> Verdict:
@@ -88,9 +68,7 @@ def saves(run: Run, name: str) -> Verdict:
     return at_least("share of EDO's units saved", 1 - own / alone, 0)
 
 
-report.claim("Ours: with an unbiased history, Pessi needs fewer units than EDO")(
-    lambda run: saves(run, "pessi")
-)
+report.claim("Ours: with an unbiased history, Pessi needs fewer units than EDO")(lambda run: saves(run, "pessi"))
 report.claim("Ours: with an unbiased history, a stated bound on the bias saves units")(
     lambda run: saves(run, "bounded")
 )
@@ -99,9 +77,7 @@ report.claim("Ours: with an unbiased history, a stated bound on the bias saves u
 @report.claim("Ours: the calibrated tests' type-I error is at most 6.5% at every size and shift")
 def level(run: Run) -> Verdict:
     return every(
-        at_most(
-            f"{label(name)} at n = {cell['n']}, shift {cell['shift']:g}", cell.mean(name, "rejection"), 0.065
-        )
+        at_most(f"{label(name)} at n = {cell['n']}, shift {cell['shift']:g}", cell.mean(name, "rejection"), 0.065)
         for cell in run.where(effect=0).cells
         for name in ("edo", "pessi", "capped", "minimax")
     )

@@ -4,6 +4,7 @@ Close to: at most 1.5 times. Same order: at most 3 times, with a slope in log n 
 property, or optimal: at most 1.1 times the oracle's MSE at the largest n.
 """
 
+from collections.abc import Callable
 from functools import partial
 
 import numpy as np
@@ -65,18 +66,15 @@ def exact(cell: CellResult, name: str, theta: Array, reference: str = "oracle") 
     else:
         return np.full(len(theta), np.nan)
     weight = limit.mse_optimal_weight(bias) if reference == "oracle" else np.ones(len(theta))
-    return exact_mse(rule, theta, truth.var_e, truth.var_h, truth.cov) / (
-        limit.se(weight) ** 2 + ((1 - weight) * bias) ** 2
-    )
+    against = limit.se(weight) ** 2 + ((1 - weight) * bias) ** 2
+    return np.asarray(exact_mse(rule, theta, truth.var_e, truth.var_h, truth.cov) / against)
 
 
 def rivals(run: Run) -> list[str]:
     return [name for name in run.estimators if name != "oracle"]
 
 
-@report.figure(
-    "by_bias", "Points are simulated, and lines are the exact large-sample risk. Shades mark the regimes."
-)
+@report.figure("by_bias", "Points are simulated, and lines are the exact large-sample risk. Shades mark the regimes.")
 def by_bias(run: Run) -> Figure:
     cells, plot = curve(run), Plot(height=3.6)
     (axes,), thetas = plot.axes, [cell["shift_sd"] for cell in cells]
@@ -88,9 +86,7 @@ def by_bias(run: Run) -> Figure:
     for edge in regime_edges(cells[0]["n"]):
         axes.axvspan(edge, 1e9, color="black", alpha=0.05, lw=0)
     axes.grid(False)
-    return plot.finish(
-        f"bias, in standard deviations of its estimate (n = {cells[0]['n']:,})", "MSE / oracle's MSE"
-    )
+    return plot.finish(f"bias, in standard deviations of its estimate (n = {cells[0]['n']:,})", "MSE / oracle's MSE")
 
 
 @report.figure(
@@ -102,9 +98,7 @@ def by_size(run: Run) -> Figure:
         cells = run.where(regime=regime).along("n", least=2)
         sizes, thetas = [cell["n"] for cell in cells], np.array([cell.problem.truth.theta for cell in cells])
         for name in (name for name in rivals(run) if name != "spe" or regime in REGIMES[:2]):
-            plot.curve(
-                axes, name, sizes, [over(cell, name) for cell in cells], linestyle="none", markersize=4.5
-            )
+            plot.curve(axes, name, sizes, [over(cell, name) for cell in cells], linestyle="none", markersize=4.5)
             limits = [exact(cell, name, theta[None])[0] for cell, theta in zip(cells, thetas, strict=True)]
             plot.line(axes, "", sizes, limits, color=plot.look(name)["color"], linewidth=1)
         axes.set_title(f"{regime} bias")
@@ -120,17 +114,14 @@ def largest(run: Run, regime: str) -> CellResult:
 def table(run: Run) -> pd.DataFrame:
     cells = [largest(run, regime) for regime in REGIMES]
     return pd.DataFrame(
-        {"bias": cell["regime"], "n": cell["n"]} | {name: over(cell, name) for name in rivals(run)}
-        for cell in cells
+        {"bias": cell["regime"], "n": cell["n"]} | {name: over(cell, name) for name in rivals(run)} for cell in cells
     )
 
 
 def near_bound(run: Run) -> Verdict:
     return every(
         at_most(
-            f"MSE / bound at n = {cell['n']:,}",
-            cell.mean("nonpessi", "mse") / cell.problem.truth.efficiency_bound,
-            1.5,
+            f"MSE / bound at n = {cell['n']:,}", cell.mean("nonpessi", "mse") / cell.problem.truth.efficiency_bound, 1.5
         )
         for cell in run.where(regime="zero").cells
     )
@@ -157,10 +148,7 @@ def oracle_property(run: Run, name: str, regime: str) -> Verdict:
 def may_suffer(run: Run) -> Verdict:
     return some(
         both(
-            *(
-                at_least(f"over {label(rival)}", over(cell, "nonpessi", rival), 1)
-                for rival in ("edo", "pessi")
-            )
+            *(at_least(f"over {label(rival)}", over(cell, "nonpessi", rival), 1) for rival in ("edo", "pessi"))
         ).noting(f"at n = {cell['n']:,} and {cell.problem.truth.theta:.2f} sd")
         for cell in run.cells
         if cell.problem.truth.regime == "moderate"
@@ -169,18 +157,14 @@ def may_suffer(run: Run) -> Verdict:
 
 def oracle_alone(run: Run) -> Verdict:
     cell = largest(run, "moderate")
-    return every(
-        at_least(f"{label(name)} / oracle at n = {cell['n']:,}", over(cell, name), 1) for name in rivals(run)
-    )
+    return every(at_least(f"{label(name)} / oracle at n = {cell['n']:,}", over(cell, name), 1) for name in rivals(run))
 
 
-SLIDES = {
+SLIDES: dict[str, Callable[[Run], Verdict]] = {
     "Zero bias: NonPessi is close to the efficiency bound": near_bound,
     "Zero bias: Pessi is of the same order as the oracle": partial(same_order, regime="zero"),
     "Zero bias: SPE is optimal": partial(oracle_property, name="spe", regime="zero"),
-    "Small bias: NonPessi is close to the oracle": partial(
-        within, name="nonpessi", regime="small", factor=1.5
-    ),
+    "Small bias: NonPessi is close to the oracle": partial(within, name="nonpessi", regime="small", factor=1.5),
     "Small bias: Pessi is of the same order as the oracle": partial(same_order, regime="small"),
     "Small bias: SPE is optimal": partial(oracle_property, name="spe", regime="small"),
     "Moderate bias: NonPessi may be worse than both EDO and Pessi": may_suffer,
@@ -203,9 +187,7 @@ def minimax(run: Run) -> Verdict:
     cells = curve(run)
     limit = (exact(cells[0], "minimax", THETAS).max() - 1) / (exact(cells[0], "pessi", THETAS).max() - 1)
     simulated = (worst(cells, "minimax", "oracle") - 1) / (worst(cells, "pessi", "oracle") - 1)
-    return both(
-        at_most("exact ratio", limit, 0.5), at_most(f"simulated at n = {cells[0]['n']:,}", simulated, 0.5)
-    )
+    return both(at_most("exact ratio", limit, 0.5), at_most(f"simulated at n = {cells[0]['n']:,}", simulated, 0.5))
 
 
 @report.claim("Ours: Capped's worst case is no worse than Pessi's")

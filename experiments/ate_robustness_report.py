@@ -61,11 +61,7 @@ def scenario_figure(run: Run) -> Figure:
         look = {"linestyle": "none", "markersize": 5} | ({"markerfacecolor": "white"} if "_" in name else {})
         plot.curve(plot.axes[0], name, x, [standardised_bias(cell, name) for cell in cells.values()], **look)
         plot.curve(
-            plot.axes[1],
-            name,
-            x,
-            [cell.mean(name, "mse") / cell.mean("edo", "mse") for cell in cells.values()],
-            **look,
+            plot.axes[1], name, x, [cell.mean(name, "mse") / cell.mean("edo", "mse") for cell in cells.values()], **look
         )
     plot.axes[0].axhspan(-NEGLIGIBLE, NEGLIGIBLE, color="black", alpha=0.06, lw=0)
     plot.axes[0].set_ylabel("bias / RMSE")
@@ -76,19 +72,14 @@ def scenario_figure(run: Run) -> Figure:
 
 
 def penalties(run: Run) -> dict[float, list[CellResult]]:
-    return {
-        penalty: own.along("shift_sd", least=2)
-        for penalty, own in run.where(case="penalty").by("penalty").items()
-    }
+    return {penalty: own.along("shift_sd", least=2) for penalty, own in run.where(case="penalty").by("penalty").items()}
 
 
 @report.figure("penalty", "Lasso at several penalties λ, with Pessi for comparison. The paper uses λ = 0.8.")
 def penalty_figure(run: Run) -> Figure:
     plot, groups = Plot(height=3.2), penalties(run)
     curves = [("pessi", "pessi", next(iter(groups.values())))]
-    for title, name, cells in curves + [
-        (f"λ = {penalty:g}", "lasso", own) for penalty, own in groups.items()
-    ]:
+    for title, name, cells in curves + [(f"λ = {penalty:g}", "lasso", own) for penalty, own in groups.items()]:
         ratios = [cell.mean(name, "mse") / cell.mean("edo", "mse") for cell in cells]
         plot.curve(plot.axes[0], title, [cell["shift_sd"] for cell in cells], ratios)
     plot.log(plot.axes[0], "y")
@@ -106,9 +97,7 @@ def bias_table(run: Run) -> pd.DataFrame:
 
 def unbiased(run: Run, cases: tuple[str, ...], names: tuple[str, ...]) -> Verdict:
     return every(
-        between(
-            f"{label(name)}'s bias / RMSE with {case}", standardised_bias(cell, name), -NEGLIGIBLE, NEGLIGIBLE
-        )
+        between(f"{label(name)}'s bias / RMSE with {case}", standardised_bias(cell, name), -NEGLIGIBLE, NEGLIGIBLE)
         for case in cases
         for cell in run.where(case=case).cells
         for name in names

@@ -19,9 +19,7 @@ RULES = ("lasso", "nonpessi", "pessi", "capped", "minimax")
 
 def panels(run: Run) -> dict[str, list[CellResult]]:
     groups = {}
-    for (design, days, place, noise), own in run.by(
-        "design", "history_days", "shift_in", "history_noise"
-    ).items():
+    for (design, days, place, noise), own in run.by("design", "history_days", "shift_in", "history_noise").items():
         title = f"{design}, {days} history days" + f",\nshift in {place}" * (place != "rewards")
         groups[title + f", noise × {noise:g}" * (noise != 1)] = sorted(own.cells, key=bias)
     return groups
@@ -47,17 +45,13 @@ def draw(run: Run, metric: str) -> Figure:
     return plot.finish("history's bias, in standard deviations of its estimate", metric.replace("mse", "MSE"))
 
 
-report.figure(
-    "mse", "MSE. Curves that leave a panel keep rising. The naive difference in means ignores carry-over."
-)(partial(draw, metric="mse"))
-report.figure("coverage", "Coverage of the 95% intervals, with jackknife variances.")(
-    partial(draw, metric="coverage")
+report.figure("mse", "MSE. Curves that leave a panel keep rising. The naive difference in means ignores carry-over.")(
+    partial(draw, metric="mse")
 )
+report.figure("coverage", "Coverage of the 95% intervals, with jackknife variances.")(partial(draw, metric="coverage"))
 
 
-@report.table(
-    "designs", "Each design at its least shift. The naive estimator's bias is a share of the true effect."
-)
+@report.table("designs", "Each design at its least shift. The naive estimator's bias is a share of the true effect.")
 def designs(run: Run) -> pd.DataFrame:
     shown = [name for name in ("edo", "pessi", "edo_pooled", "pessi_pooled") if name in run.estimators]
     return pd.DataFrame(
@@ -102,8 +96,6 @@ def covers(run: Run) -> Verdict:
 @report.claim("Control: under a switchback, a difference in means misses at least a quarter of the effect")
 def naive(run: Run) -> Verdict:
     return every(
-        at_least(
-            f"share missed at {place(cell)}", cell.mean("naive", "bias") / -cell.problem.truth.effect, 0.25
-        )
+        at_least(f"share missed at {place(cell)}", cell.mean("naive", "bias") / -cell.problem.truth.effect, 0.25)
         for cell in run.where(design="switchback").cells
     )

@@ -30,10 +30,7 @@ def regret(run: Run) -> Figure:
         cells = own.along("rival_pulls", least=2)
         for name in run.estimators:
             plot.curve(
-                axes,
-                name,
-                [cell["rival_pulls"] for cell in cells],
-                [cell.mean(name, "regret") for cell in cells],
+                axes, name, [cell["rival_pulls"] for cell in cells], [cell.mean(name, "regret") for cell in cells]
             )
         axes.set_title(f"best arm pulled {best:,} times, c = {cells[0]['c']:g}")
         plot.log(axes, "x")
@@ -71,21 +68,15 @@ report.claim("LCB's regret exceeds twice the best arm's radius no more often tha
 )
 
 
-@report.claim(
-    "LCB needs only the best arm's count: greedy breaks LCB's bound when a bad arm is rare, and LCB does not"
-)
+@report.claim("LCB needs only the best arm's count: greedy breaks LCB's bound when a bad arm is rare, and LCB does not")
 def best_arm_alone(run: Run) -> Verdict:
     covered = widest(run).where(best_pulls=max(run.by("best_pulls")))
     rarest = covered.along("rival_pulls", least=2)[0]
     broken = rarest.mean("greedy", "over_lcb_bound")
-    return both(
-        rarely(covered, "lcb", "over_lcb_bound"), at_least(f"greedy's at {setting(rarest)}", broken, 0.05)
-    )
+    return both(rarely(covered, "lcb", "over_lcb_bound"), at_least(f"greedy's at {setting(rarest)}", broken, 0.05))
 
 
-@report.claim(
-    "Pessimism wins offline: in the slides' example LCB has less regret than greedy, and greedy than UCB"
-)
+@report.claim("Pessimism wins offline: in the slides' example LCB has less regret than greedy, and greedy than UCB")
 def pessimism_wins(run: Run) -> Verdict:
     lcb, greedy, ucb = (example(run).mean(name, "regret") for name in ("lcb", "greedy", "ucb"))
     return both(at_least("greedy − LCB", greedy - lcb, 0), at_least("UCB − greedy", ucb - greedy, 0))

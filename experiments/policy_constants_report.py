@@ -72,8 +72,7 @@ def cost_table(run: Run) -> pd.DataFrame:
 def lemma(run: Run) -> Verdict:
     cells = run.where(problem="contextual").cells
     return every(
-        at_most(f"share that miss at n = {cell['n']}", cell.mean("lemma", "miss"), 2 / cell["n"] ** 2)
-        for cell in cells
+        at_most(f"share that miss at n = {cell['n']}", cell.mean("lemma", "miss"), 2 / cell["n"] ** 2) for cell in cells
     )
 
 

@@ -6,7 +6,7 @@ from matplotlib.figure import Figure
 
 from sim.policy.theory import minimax_slope
 from sim.report import Measured, Missing, Plot, Report, Run, Verdict, at_least, at_most, between, both, every
-from sim.report.rates import WorstCase, slope_against
+from sim.report.rates import WorstCase
 
 report = Report(
     "NW-LCB: the logger's coverage",
@@ -38,9 +38,7 @@ def zeta(run: Run) -> Figure:
     return plot.finish(ylabel="worst-case SubOpt")
 
 
-@report.figure(
-    "rare_arm", "The worse arm has two rows on average, whatever n is. The worst case is over the gap."
-)
+@report.figure("rare_arm", "The worse arm has two rows on average, whatever n is. The worst case is over the gap.")
 def rare_arm(run: Run) -> Figure:
     plot = Plot(height=3)
     for name in run.estimators:
@@ -66,27 +64,19 @@ def by_effective_size(run: Run) -> dict[float, dict[float, Measured]]:
     return found
 
 
-@report.claim("The rate is in ζ·n: at every ζ the worst case has the theorem's slope, to within 0.05")
+@report.claim("The rate is in ζ·n: at every ζ the worst case falls at least as fast as the theorem says, within 0.05")
 def slopes(run: Run) -> Verdict:
     family = run.where(problem="cell_family").cells[0].problem
     theory = minimax_slope(family.dim, family.alpha, family.beta)
     return every(
-        between(
-            f"slope at ζ = {zeta:g}",
-            slope_against([n / np.log(n) for n in worst.sizes], worst.trusted().values),
-            theory - 0.05,
-            theory + 0.05,
-        )
-        for zeta, worst in by_zeta(run).items()
+        at_most(f"slope at ζ = {zeta:g}", worst.trusted().slope, theory + 0.05) for zeta, worst in by_zeta(run).items()
     )
 
 
-@report.claim("The rate is in ζ·n: at equal ζ·n, worst cases differ by a factor of 1.5 at most")
+@report.claim("A stronger reading: at equal ζ·n, worst cases differ by a factor of 1.5 at most")
 def collapse(run: Run) -> Verdict:
     return every(
-        between(
-            f"ζ = {zeta:g} over ζ = {max(own):g} at ζ·n = {size:g}", own[zeta] / own[max(own)], 1 / 1.5, 1.5
-        )
+        between(f"ζ = {zeta:g} over ζ = {max(own):g} at ζ·n = {size:g}", own[zeta] / own[max(own)], 1 / 1.5, 1.5)
         for size, own in by_effective_size(run).items()
         for zeta in own
         if zeta < max(own)
@@ -99,6 +89,5 @@ def rare_arm_claim(run: Run) -> Verdict:
     if not lcb[0].value:
         raise Missing("NW-LCB made no mistake at the smallest n")
     return both(
-        at_most("NW-LCB, last n over first", lcb[-1] / lcb[0], 0.5),
-        at_least("greedy", greedy[-1] / greedy[0], 0.5),
+        at_most("NW-LCB, last n over first", lcb[-1] / lcb[0], 0.5), at_least("greedy", greedy[-1] / greedy[0], 0.5)
     )

@@ -25,10 +25,7 @@ def example(run: Run) -> Example:
 
 def objectives(run: Run) -> pd.DataFrame:
     own = example(run)
-    rows = [
-        (name, own.worst_subopt(policy)[0], own.robust_gap(policy)[0])
-        for name, policy in own.policies.items()
-    ]
+    rows = [(name, own.worst_subopt(policy)[0], own.robust_gap(policy)[0]) for name, policy in own.policies.items()]
     return pd.DataFrame(rows, columns=["policy", "objective (2)", "objective (3)"]).round(10)
 
 
@@ -39,10 +36,7 @@ report.table("objectives", "Both objectives, for five policies.")(objectives)
 def figure1(run: Run) -> Figure:
     own, plot = example(run), Plot(2, 2, sharey=True, height=2.8)
     policy = own.policies["always arm 0"]
-    worst = {
-        "(3): the least reward": own.robust_gap(policy)[1],
-        "(2): the most SubOpt": own.worst_subopt(policy)[1],
-    }
+    worst = {"(3): the least reward": own.robust_gap(policy)[1], "(2): the most SubOpt": own.worst_subopt(policy)[1]}
     for axes, (title, target) in zip(plot.axes, worst.items(), strict=True):
         edges = np.linspace(0, 1, own.bins + 1)
         bars = axes.stairs(target / target.max(), edges, fill=True, color=GREY, alpha=0.3)
@@ -58,9 +52,7 @@ def ties(run: Run) -> Verdict:
     own = example(run)
     # No policy is worse than the one that is wrong everywhere.
     return at_most(
-        "objective (3) of the worst policy",
-        round(own.robust_gap(own.policies["always wrong"])[0], 10),
-        ROUNDING,
+        "objective (3) of the worst policy", round(own.robust_gap(own.policies["always wrong"])[0], 10), ROUNDING
     )
 
 

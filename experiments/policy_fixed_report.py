@@ -46,10 +46,7 @@ def subopt(run: Run) -> Figure:
         for shift, own in instance.by("shift").items():
             cells = own.along("n", least=2)
             plot.curve(
-                axes,
-                f"shift: {shift}",
-                [cell["n"] for cell in cells],
-                [cell.mean("nwlcb", "subopt") for cell in cells],
+                axes, f"shift: {shift}", [cell["n"] for cell in cells], [cell.mean("nwlcb", "subopt") for cell in cells]
             )
         axes.set_title(plain(title))
         plot.log(axes)
@@ -71,9 +68,7 @@ def ball_ratios(run: Run) -> Figure:
     return plot.finish("radius h (a curve ends where some ball has no source mass)", "least P(B) / Q(B)")
 
 
-@report.figure(
-    "one_fit", "One replication under the polynomial shift. Where rows are scarce, balls and bands widen."
-)
+@report.figure("one_fit", "One replication under the polynomial shift. Where rows are scarce, balls and bands widen.")
 def one_fit(run: Run) -> Figure:
     cells = next(iter(instances(run.where(shift="polynomial", dim=1)).values())).along("n")
     block = run.replay(cells[len(cells) // 2])
@@ -81,12 +76,8 @@ def one_fit(run: Run) -> Figure:
     x, fit = block.data.targets[0, order, 0], block.data.fit(block.data.constants)
     plot = Plot(2, 2, height=3)
     for arm, colour in zip(range(block.data.arms), (BLUE, GREEN), strict=False):
-        plot.line(
-            plot.axes[0], f"arm {arm}", x, fit.estimate[0, order, arm], fit.width[0, order, arm], color=colour
-        )
-        plot.line(
-            plot.axes[0], "true mean", x, block.truth[0, order, arm], color=BLACK, linestyle="--", linewidth=1
-        )
+        plot.line(plot.axes[0], f"arm {arm}", x, fit.estimate[0, order, arm], fit.width[0, order, arm], color=colour)
+        plot.line(plot.axes[0], "true mean", x, block.truth[0, order, arm], color=BLACK, linestyle="--", linewidth=1)
         plot.line(plot.axes[1], f"arm {arm}", x, fit.bandwidth[0, order, arm], color=colour)
     plot.axes[0].set_title(f"estimate ± width, n = {block.problem.n:,}")
     plot.axes[1].set(title="bandwidth", ylim=(0, None))
@@ -123,9 +114,7 @@ def nested(run: Run) -> Verdict:
     )
 
 
-@report.claim(
-    "A target outside the source's support cannot be learned: SubOpt's slope is no steeper than −0.05"
-)
+@report.claim("A target outside the source's support cannot be learned: SubOpt's slope is no steeper than −0.05")
 def outside(run: Run) -> Verdict:
     return every(
         at_least(f"slope for {title}", slope(own), -0.05)

@@ -10,20 +10,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from sim.policy.theory import bayes_floor, minimax_slope
-from sim.report import (
-    Measured,
-    Missing,
-    Plot,
-    Report,
-    Run,
-    Verdict,
-    at_least,
-    at_most,
-    between,
-    both,
-    every,
-    label,
-)
+from sim.report import Measured, Missing, Plot, Report, Run, Verdict, at_least, at_most, between, both, every, label
 from sim.report.rates import WorstCase, slope_against
 
 report = Report(
@@ -66,9 +53,7 @@ def settings(run: Run) -> list[Setting]:
     groups = run.by("dim", "alpha", "beta", "sigma")
     shared = len(run.by("dim", "alpha", "beta")) < len(groups)
     return [
-        Setting(
-            dim, alpha, beta, own, f"d = {dim}, α = {alpha:g}, β = {beta:g}" + f", σ = {sigma:g}" * shared
-        )
+        Setting(dim, alpha, beta, own, f"d = {dim}, α = {alpha:g}, β = {beta:g}" + f", σ = {sigma:g}" * shared)
         for (dim, alpha, beta, sigma), own in groups.items()
     ]
 
@@ -84,19 +69,9 @@ def draw(run: Run, hidden: tuple[str, ...]) -> Figure:
         plot.line(axes, "floor", sizes, list(setting.floors.values()))
         if "nwlcb" in run.estimators:
             guide = (sizes / np.log(sizes)) ** setting.theory
-            level = np.exp(
-                np.mean(np.log([each.value for each in WorstCase.of(setting.run, "nwlcb").values] / guide))
-            )
-            plot.line(
-                axes,
-                "Theorem's slope",
-                sizes,
-                1.25 * level * guide,
-                color="0.3",
-                linestyle=":",
-                linewidth=1.1,
-            )
-            note = f"NW-LCB {setting.slope('nwlcb').value:.3f}\ntheory {setting.theory:.3f}".replace("-", "−")
+            level = np.exp(np.mean(np.log([each.value for each in WorstCase.of(setting.run, "nwlcb").values] / guide)))
+            plot.line(axes, "Theorem's slope", sizes, 1.25 * level * guide, color="0.3", linestyle=":", linewidth=1.1)
+            note = f"NW-LCB {setting.slope('nwlcb').value:.3f}\ntheory {setting.theory:.3f}".replace(" -", " −")
             axes.text(0.03, 0.04, note, transform=axes.transAxes, size=8)
         axes.set_title(setting.name)
         plot.log(axes)
@@ -127,15 +102,7 @@ def over_floor(run: Run) -> pd.DataFrame:
 @report.table("rates")
 def rates(run: Run) -> pd.DataFrame:
     rows = [
-        (
-            each.dim,
-            each.alpha,
-            each.beta,
-            name,
-            (slope := each.slope(name)).value,
-            *slope.interval(),
-            each.theory,
-        )
+        (each.dim, each.alpha, each.beta, name, (slope := each.slope(name)).value, *slope.interval(), each.theory)
         for each in settings(run)
         for name in (*run.estimators, "floor")
     ]
@@ -184,11 +151,7 @@ def above_the_floor(run: Run) -> Verdict:
 def flattens(run: Run) -> Verdict:
     ordered = sorted(settings(run), key=lambda each: (each.dim, each.beta, each.alpha))
     return every(
-        at_least(
-            f"slope at {high.name} less that at α = {low.alpha:g}",
-            high.slope("nwlcb") - low.slope("nwlcb"),
-            0,
-        )
+        at_least(f"slope at {high.name} less that at α = {low.alpha:g}", high.slope("nwlcb") - low.slope("nwlcb"), 0)
         for low, high in pairwise(ordered)
         if (low.dim, low.beta) == (high.dim, high.beta) and low.alpha < high.alpha
     )
@@ -205,6 +168,4 @@ def adaptive(run: Run) -> Verdict:
 
 
 report.claim("The same checks reject a coin flip")(lambda run: attains_the_rate(run, "coin").negated())
-report.claim("The same checks reject a fixed bandwidth of 0.1")(
-    lambda run: attains_the_rate(run, "fixed").negated()
-)
+report.claim("The same checks reject a fixed bandwidth of 0.1")(lambda run: attains_the_rate(run, "fixed").negated())

@@ -77,12 +77,7 @@ def estimate(
         decimal: The decimal mark of numbers held as text, where it is ambiguous.
     """
     options = Recipe(
-        recipe=recipe,
-        level=level,
-        density_ratio=density_ratio,
-        learner=learner,
-        pooled=pooled,
-        variance=variance,
+        recipe=recipe, level=level, density_ratio=density_ratio, learner=learner, pooled=pooled, variance=variance
     )
     roles = Roles(outcome, treatment, listed(covariates), listed(categorical), propensity, cluster, day, step)
     if day is None and (pooled or variance):
@@ -91,9 +86,7 @@ def estimate(
     data = pair.samples() if day is None else pair.days(pooled=pooled)
     base = data.base(options)
     if not base.var_e[0] > 1e-24 * pair.outcome.var():
-        raise InputError(
-            f"the treatment and the covariates determine {outcome!r} exactly; leave out what repeats it"
-        )
+        raise InputError(f"the treatment and the covariates determine {outcome!r} exactly; leave out what repeats it")
     result = _summarise(base, options, max_bias, rules, Efficient(**options.options)(data))
     facts = {
         "experiment_rows": len(pair.experiment),
@@ -158,25 +151,15 @@ def fit_market(
 
 
 def _summarise(
-    base: BaseEstimates,
-    recipe: Recipe,
-    max_bias: float | None,
-    rules: Mapping[str, Rule] | None,
-    spe: Estimate | None,
+    base: BaseEstimates, recipe: Recipe, max_bias: float | None, rules: Mapping[str, Rule] | None, spe: Estimate | None
 ) -> Result:
-    rows = {
-        name: Weighted(rule, **recipe.options).combine(base)
-        for name, rule in {**RULES, **(rules or {})}.items()
-    }
+    rows = {name: Weighted(rule, **recipe.options).combine(base) for name, rule in {**RULES, **(rules or {})}.items()}
     if spe is not None:
         rows = {"edo": rows["edo"], "history": rows["history"], "spe": spe} | rows
     if max_bias is not None:
         rows["bounded"] = BoundedBias(max_bias, **recipe.options).combine(base)
     table = pd.DataFrame(
-        [
-            {key: nan if value is None else float(value[0]) for key, value in vars(row).items()}
-            for row in rows.values()
-        ],
+        [{key: nan if value is None else float(value[0]) for key, value in vars(row).items()} for row in rows.values()],
         index=pd.Index(list(rows), name="estimator"),
     )
     if not (overlap := bool(np.all(base.overlap))):
@@ -185,9 +168,7 @@ def _summarise(
     point = tipping_point(base, recipe.level)
     facts = {"recipe": recipe.recipe, "level": recipe.level, "max_bias": max_bias, "overlap": overlap}
     bias = {"bias": float(base.bias[0]), "bias_se": float(base.bias_se[0])}
-    return Result(
-        table, facts | bias | {"tipping_point": point, "experiment_excludes_zero": point == inf}, base
-    )
+    return Result(table, facts | bias | {"tipping_point": point, "experiment_excludes_zero": point == inf}, base)
 
 
 def _with_balance(result: Result, pair: Pair, scores: Scores) -> Result:
@@ -195,10 +176,7 @@ def _with_balance(result: Result, pair: Pair, scores: Scores) -> Result:
     own, history, ratio = pair.covariates, pair.history_covariates, scores.ratio[0]
     mean, history_mean = own.mean(axis=1), history.mean(axis=1)
     variances = (
-        np.vecdot(own, own) / own.shape[1]
-        - mean**2
-        + np.vecdot(history, history) / len(ratio)
-        - history_mean**2
+        np.vecdot(own, own) / own.shape[1] - mean**2 + np.vecdot(history, history) / len(ratio) - history_mean**2
     )
     gaps = {"before": mean - history_mean, "after": mean - history @ ratio / len(ratio)}
     unit = np.sqrt(np.where(variances > 1e-12, variances / 2, 1))

@@ -23,14 +23,10 @@ class Calendar:
         days = table.labels(day)
         day_codes, day_keys = pd.factorize(np.array(days.keys, object), sort=True)
         day_codes = day_codes[days.codes]
-        names = dict(
-            zip(days.keys, (str(level).removesuffix(" 00:00:00") for level in days.levels), strict=True)
-        )
+        names = dict(zip(days.keys, (str(level).removesuffix(" 00:00:00") for level in days.levels), strict=True))
         step_codes, steps = pd.factorize(_positions(table, step, day_codes), sort=True)
         days_shown, steps_shown = [names[key] for key in day_keys], list(map(_shown, steps))
-        cells, rows, counts = np.unique(
-            day_codes * len(steps) + step_codes, return_index=True, return_counts=True
-        )
+        cells, rows, counts = np.unique(day_codes * len(steps) + step_codes, return_index=True, return_counts=True)
         if counts.max() > 1:
             at = divmod(int(cells[counts.argmax()]), len(steps))
             raise InputError(
@@ -67,9 +63,7 @@ def _times(labels: Labels, source: str, step: str) -> Any:
     )
     clock = texts.str.fullmatch(r"(?i)\d{1,2}(:\d\d){0,2}\s*([ap]m)?")
     with warnings.catch_warnings(action="ignore"):
-        times = (
-            pd.to_datetime("2000-01-01 " + texts, format="mixed", errors="coerce") if clock.all() else None
-        )
+        times = pd.to_datetime("2000-01-01 " + texts, format="mixed", errors="coerce") if clock.all() else None
         for dayfirst in (False, True):
             if times is None or times.isna().any():
                 times = pd.to_datetime(texts, errors="coerce", dayfirst=dayfirst)

@@ -31,12 +31,7 @@ class Days:
     _bases: dict[object, BaseEstimates] = field(default_factory=dict, init=False, repr=False)
 
     def base(self, recipe: Recipe) -> BaseEstimates:
-        require(
-            recipe.learner is None,
-            "learner",
-            recipe.learner,
-            "None for sequential data, whose models are linear",
-        )
+        require(recipe.learner is None, "learner", recipe.learner, "None for sequential data, whose models are linear")
         if (key := (recipe.pooled, recipe.jackknifes)) not in self._bases:
             self._bases[key] = self._estimate(*key)
         return self._bases[key]
@@ -49,13 +44,9 @@ class Days:
 
     def _estimate(self, pooled: bool, jackknife: bool) -> BaseEstimates:
         _, days, _, dim = self.states.shape
-        fewest = min(
-            self.treated.sum(axis=1).min(), (~self.treated).sum(axis=1).min(), self.history_rewards.shape[1]
-        )
+        fewest = min(self.treated.sum(axis=1).min(), (~self.treated).sum(axis=1).min(), self.history_rewards.shape[1])
         needed = fewest_days(dim, pooled=pooled)
-        require(
-            fewest >= needed, "days", days, f"enough for {needed} in each arm and the history at every step"
-        )
+        require(fewest >= needed, "days", days, f"enough for {needed} in each arm and the history at every step")
         start = self.states[:, :, 0].mean(axis=1, keepdims=True)
         spread = self.states[:, :, 0] - start
 
@@ -63,7 +54,7 @@ class Days:
             """The value; the shares in its error of the days fitted, and of the experiment's first states."""
             estimate, slope, by_day = arm_value(states, rewards, used, start[:, 0], starts, pooled, jackknife)
             if jackknife:
-                by_day = (by_day.mean(axis=1, keepdims=True) - by_day) * sqrt(1 - 1 / by_day.shape[1])
+                by_day = (by_day.mean(axis=1, keepdims=True) - by_day) * sqrt(1 - 1 / used.shape[1])
             return estimate, by_day, np.vecdot(spread, slope[:, None]) / sqrt(days * (days - jackknife))
 
         # Leaving out an experiment's day moves the first state too, so its jackknife includes that share.

@@ -22,12 +22,7 @@ class Data(Protocol):
 
 
 def _interval(
-    recipe: Recipe,
-    base: BaseEstimates,
-    estimate: Array,
-    se: Array,
-    weight: Array | None,
-    multiplier: Array | float,
+    recipe: Recipe, base: BaseEstimates, estimate: Array, se: Array, weight: Array | None, multiplier: Array | float
 ) -> Estimate:
     if recipe.robust:
         multiplier = multiplier * small_sample_factor(base.df, recipe.level)
@@ -43,11 +38,7 @@ class Weighted(Recipe):
     @property
     def effective_rule(self) -> Rule:
         """The paper's Lasso leaves out the covariance."""
-        return (
-            replace(self.rule, covariance=False)
-            if isinstance(self.rule, Lasso) and not self.robust
-            else self.rule
-        )
+        return replace(self.rule, covariance=False) if isinstance(self.rule, Lasso) and not self.robust else self.rule
 
     def __call__(self, data: Data) -> Estimate:
         return self.combine(data.base(self))
@@ -79,9 +70,7 @@ class Oracle(Recipe):
     def __call__(self, data: Data, truth: Truth) -> Estimate:
         base = data.base(self)
         weight = np.broadcast_to(truth.limit.mse_optimal_weight(truth.bias), base.tau_e.shape)
-        return _interval(
-            self, base, base.estimate(weight), base.se(weight), weight, normal_quantile(self.level)
-        )
+        return _interval(self, base, base.estimate(weight), base.se(weight), weight, normal_quantile(self.level))
 
 
 @dataclass(frozen=True)

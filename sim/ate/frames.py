@@ -37,17 +37,13 @@ class Roles:
         if (self.day is None) != (self.step is None):
             raise InputError("day and step go together: give both or neither")
         if self.day is not None and (self.cluster is not None or self.propensity is not None):
-            raise InputError(
-                "with day and step, days are the clusters and the propensity is fitted: give neither"
-            )
+            raise InputError("with day and step, days are the clusters and the propensity is fitted: give neither")
         if not isinstance(self.propensity, str | None):
             require(0 < self.propensity < 1, "propensity", self.propensity, "between 0 and 1")
 
     @property
     def in_history(self) -> dict[str, Kind]:
-        labels: dict[str, Kind] = {
-            name: "label" for name in (self.cluster, self.day, self.step) if name is not None
-        }
+        labels: dict[str, Kind] = {name: "label" for name in (self.cluster, self.day, self.step) if name is not None}
         return {self.outcome: "number", **covariate_kinds(self.covariates, self.categorical), **labels}
 
     @property
@@ -78,9 +74,7 @@ class Pair:
         )
         outcome = self.experiment.numbers(roles.outcome)
         if not np.ptp(outcome):
-            raise InputError(
-                f"{self.experiment.source}: column {roles.outcome!r} is {outcome[0]:g} in every row"
-            )
+            raise InputError(f"{self.experiment.source}: column {roles.outcome!r} is {outcome[0]:g} in every row")
         # The effect does not depend on the outcome's origin, and rounding error does.
         self.outcome, self.history_outcome = (
             outcome - outcome.mean(),
@@ -120,24 +114,15 @@ class Pair:
         )  # fmt: skip
 
     def _propensity(self) -> Array | float | None:
-        if not isinstance(name := self.roles.propensity, str):
-            return name
-        table, chances = self.experiment, self.experiment.numbers(name)
-        if (bad := np.flatnonzero((chances <= 0) | (chances >= 1))).size:
-            raise InputError(
-                f"{table.source}: column {name!r} must hold chances of treatment between 0 and 1, "
-                f"but row {table.index[bad[0]]} has {chances[bad[0]]:g}"
-            )
-        return chances[None]
+        given = self.roles.propensity
+        return self.experiment.chances(given)[None] if isinstance(given, str) else given
 
     def _clusters(self) -> tuple[Array | None, Array | None]:
         if (name := self.roles.cluster) is None:
             return None, None
         for group, (table, rows) in self._groups().items():
             if (count := len(np.unique(table.labels(name).codes[rows]))) < _FEWEST_CLUSTERS:
-                raise InputError(
-                    f"{group} has {count} clusters in {name!r}; at least {_FEWEST_CLUSTERS} are needed"
-                )
+                raise InputError(f"{group} has {count} clusters in {name!r}; at least {_FEWEST_CLUSTERS} are needed")
         own, history = self.experiment.labels(name), self.history.labels(name)
         codes = pd.factorize(np.array(own.keys + history.keys, object))[0]
         return codes[own.codes], codes[len(own.keys) + history.codes]
@@ -147,9 +132,7 @@ class Pair:
         own, history = (
             Calendar.of(table, self.roles.day, self.roles.step) for table in (self.experiment, self.history)
         )
-        if stray := [
-            step for step in (*own.steps, *history.steps) if (step in own.steps) != (step in history.steps)
-        ]:
+        if stray := [step for step in (*own.steps, *history.steps) if (step in own.steps) != (step in history.steps)]:
             lacking = self.history if stray[0] in own.steps else self.experiment
             raise InputError(
                 f"{lacking.source}: step {stray[0]} is missing from every day; both files need the same steps"
@@ -163,9 +146,7 @@ class Pair:
                 f"{source}: step {step} has the same arm on every day, so the effect cannot be told from the "
                 "time of day; vary the schedule between days, as by starting alternate days with the other arm"
             )
-        remedy = "add days" + (
-            "" if pooled else ", use fewer states, or share slopes across steps with --pooled"
-        )
+        remedy = "add days" + ("" if pooled else ", use fewer states, or share slopes across steps with --pooled")
         if rarer.min() < needed:
             raise InputError(
                 f"{source}: at step {step} one arm has {rarer.min()} days, and the model needs {needed}; {remedy}"

@@ -30,9 +30,5 @@ def penalty_cases(
     biases: Sequence[float] = (0, 0.5, 1, 1.5, 2, 3, 4, 6),
 ) -> Cases:
     """For `expand`: turn the case `penalty` into a grid of Lasso's penalties and biases."""
-    grid = [
-        {"estimators.lasso.rule.penalty": each, "problem.shift_sd": bias}
-        for each in penalties
-        for bias in biases
-    ]
+    grid = [{"estimators.lasso.rule.penalty": each, "problem.shift_sd": bias} for each in penalties for bias in biases]
     return grid if case == "penalty" else [{}]

@@ -13,9 +13,7 @@ _COLLINEAR = 1e-11  # the unexplained share of a column below which it is left o
 
 
 @vectorised
-def _accumulate(
-    covariates: Array, index: int, weight: Array, response: Array, normal: Array, weighted: Array
-) -> None:
+def _accumulate(covariates: Array, index: int, weight: Array, response: Array, normal: Array, weighted: Array) -> None:
     """Fill `normal` with the lower triangle of X'WX and, as its last row, response'X."""
     _, columns, rows = covariates.shape
     for j in range(columns + 2):
@@ -34,11 +32,7 @@ def _accumulate(
                 at = first + np.uint64(row)
                 value = covariates[index, j, at]
                 weighted[row] = product = weight[at] * value
-                total, moment, square = (
-                    total + product,
-                    moment + response[at] * value,
-                    square + product * value,
-                )
+                total, moment, square = (total + product, moment + response[at] * value, square + product * value)
             normal[j + 1, 0] += total
             normal[j + 1, j + 1] += square
             normal[columns + 1, j + 1] += moment

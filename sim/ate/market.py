@@ -97,9 +97,7 @@ class Market:
 
     def dynamics(self) -> Dynamics:
         means = np.array(self.means, float)
-        require(
-            means.ndim == 2 and means.shape[1] > 1, "means", means.shape, "a row of states and reward a step"
-        )
+        require(means.ndim == 2 and means.shape[1] > 1, "means", means.shape, "a row of states and reward a step")
         dim = means.shape[1] - 1
         require(-dim <= self.lever < dim, "lever", self.lever, f"a state's number, below {dim}")
         scales, slopes = self._array("scales", means.shape), self._array("slopes", (dim, dim + 1))
@@ -111,12 +109,7 @@ class Market:
 
     def _array(self, name: str, shape: tuple[int, ...]) -> Array:
         array = np.array(getattr(self, name), float)
-        require(
-            array.shape == shape and bool(np.isfinite(array).all()),
-            name,
-            array.shape,
-            f"finite, of shape {shape}",
-        )
+        require(array.shape == shape and bool(np.isfinite(array).all()), name, array.shape, f"finite, of shape {shape}")
         return array
 
     def _root(self, name: str, size: int) -> Array:

@@ -48,20 +48,13 @@ class Trial:
         fewest = max(2 * (self.covariates + 2), 4 * self.cluster_size)
         require(self.n >= fewest, "n", self.n, f"at least {fewest}, to fit both arms")
         enough = fewest / 2 <= self.history_ratio * self.n < inf
-        require(
-            enough, "history_ratio", self.history_ratio, f"large enough for {fewest // 2} rows of history"
-        )
+        require(enough, "history_ratio", self.history_ratio, f"large enough for {fewest // 2} rows of history")
         require(-2 < self.noise_gap < inf, "noise_gap", self.noise_gap, "finite and above -2")
         require(0 <= self.cluster_share < 1, "cluster_share", self.cluster_share, "at least 0 and below 1")
         for name in ("confounding", "covariate_shift"):
             require(abs(getattr(self, name)) <= 10, name, getattr(self, name), "from -10 to 10")
         alone = self.assignment == "random" and self.cluster_size == 1
-        require(
-            alone or not self.confounding,
-            "confounding",
-            self.confounding,
-            "0 unless rows are assigned at random",
-        )
+        require(alone or not self.confounding, "confounding", self.confounding, "0 unless rows are assigned at random")
         if bool(self.shift) + (self.shift_sd is not None) + (self.regime is not None) > 1:
             raise InputError("shift, shift_sd and regime each set the bias: give one, and leave shift=0")
         Noise(self.tails, df=self.df)
@@ -69,9 +62,7 @@ class Trial:
             require(0 < rate < 2 / 3, "event_rate", rate, "between 0 and 2/3")
             added = np.array([0, self.effect]) + self.truth.bias
             valid = rate / 2 + added.min() >= 0 and 3 * rate / 2 + added.max() <= 1
-            require(
-                valid, "effect", self.effect, "such that, with the shift, all event rates are from 0 to 1"
-            )
+            require(valid, "effect", self.effect, "such that, with the shift, all event rates are from 0 to 1")
             require(self.cluster_size == 1, "cluster_size", self.cluster_size, "1 for a binary outcome")
         require(isfinite(self.truth.bias), "shift", self.truth.bias, "finite")
 
@@ -91,9 +82,7 @@ class Trial:
             own = historical = self.event_rate * (1 - self.event_rate)
         design_effect = 1 + (self.cluster_size - 1) * self.cluster_share
         arm = design_effect * own * (1 + exp(self.confounding**2 / 2)) / self.n  # σ² E[1/p] / n
-        history = (
-            design_effect * historical * exp(self.covariate_shift**2) / self.history_rows
-        )  # σ² E[mu²] / N
+        history = design_effect * historical * exp(self.covariate_shift**2) / self.history_rows  # σ² E[mu²] / N
         truth = Truth(self.effect, self.shift, 2 * arm, arm + history, arm, self.n)
         theta = self.shift_sd if self.regime is None else typical_bias(self.regime, self.n)
         return truth if theta is None else replace(truth, bias=theta * truth.bias_sd)
@@ -121,9 +110,7 @@ class Trial:
     def _signal(self, covariates: Array) -> Array:
         return covariates[:, 0] if self.covariates == 1 else covariates.sum(axis=1) / sqrt(self.covariates)
 
-    def _outcome(
-        self, rng: np.random.Generator, covariates: Array, added: Array | float, sigma: float
-    ) -> Array:
+    def _outcome(self, rng: np.random.Generator, covariates: Array, added: Array | float, sigma: float) -> Array:
         s = self._signal(covariates)
         if self.event_rate is not None:
             return (rng.random(s.shape) < self.event_rate * (1 + np.tanh(s) / 2) + added).astype(float)

@@ -101,13 +101,7 @@ def _forward(means: Array, slopes: Array, pooled: bool, gaps: Array) -> float:
 
 @compiled
 def _left_out(
-    states: Array,
-    rewards: Array,
-    used: Array,
-    pooled: bool,
-    fit: tuple[Array, ...],
-    starts: Array,
-    values: Array,
+    states: Array, rewards: Array, used: Array, pooled: bool, fit: tuple[Array, ...], starts: Array, values: Array
 ) -> None:
     """The value without each day, from the first state starts[day]."""
     counts, means, scatter, floors = fit

@@ -1,16 +1,17 @@
 """What `estimate` and `combine` return, and how it reads in words."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from html import escape
-from math import inf, isfinite, isnan
+from math import inf, isnan
 from typing import Any, NamedTuple
 
-import numpy as np
 import pandas as pd
 
 from sim.arrays import Array
 from sim.ate.base import BaseEstimates
 from sim.ate.intervals import bounded_bias
+from sim.files.text import json_ready, rounding
 
 HEADLINE = "pessi"
 
@@ -43,7 +44,7 @@ class Result:
     def to_dict(self) -> dict[str, Any]:
         """Plain data for JSON: what is not a finite number is None."""
         diagnostics = self.diagnostics | self.base._asdict() | {"balance": self.balance.to_dict("index")}
-        return dict(_finite({"estimators": self.table.to_dict("index"), "diagnostics": diagnostics}))
+        return dict(json_ready({"estimators": self.table.to_dict("index"), "diagnostics": diagnostics}))
 
     def paragraphs(self) -> list[str]:
         """The answer, how much was borrowed and why."""
@@ -96,7 +97,7 @@ class Result:
             return "There is no tipping point: the experiment alone excludes zero, however biased the history is."
         if isnan(point):
             return "There is no tipping point: even with an unbiased history, the interval includes zero."
-        return f"Tipping point: zero is excluded if you can assume that the history's bias is at most {self.formatter(point)}."
+        return f"Tipping point: zero is excluded if the history's bias is at most {self.formatter(point)}."
 
     def _rows(self) -> list[str]:
         counts = {
@@ -104,15 +105,12 @@ class Result:
             "dropped_experiment_rows": "rows of the experiment with missing values",
             "dropped_history_rows": "rows of the history with missing values",
         }
-        left = [
-            f"{self.diagnostics[key]:,} {what}" for key, what in counts.items() if self.diagnostics.get(key)
-        ]
+        left = [f"{self.diagnostics[key]:,} {what}" for key, what in counts.items() if self.diagnostics.get(key)]
         return [f"Left out: {', '.join(left)}."] if left else []
 
-    def formatter(self, value: float) -> str:
-        """A number to the third digit of the experiment's standard error."""
-        digits = int(np.clip(2 - np.floor(np.log10(max(self.base.var_e, 1e-300)) / 2), 0, 15))
-        return "" if isnan(value) else f"{value:,.{digits}f}"
+    @property
+    def formatter(self) -> Callable[[float], str]:
+        return rounding(self.base.var_e**0.5)
 
     def display(self) -> pd.DataFrame:
         """The table as text, with the assumption behind each interval."""
@@ -122,16 +120,12 @@ class Result:
         honest = "at any bias" if self.diagnostics["recipe"] == "robust" else "roughly (Wald)"
         holds = {"edo": "at any bias", "history": "at zero bias only", "spe": "at zero bias only"}
         holds["bounded"] = f"if |bias| ≤ {self.diagnostics['max_bias']}"
-        shown["interval holds"] = [
-            holds.get(name, honest) * bool(shown.at[name, "se"]) for name in shown.index
-        ]
+        shown["interval holds"] = [holds.get(name, honest) * bool(shown.at[name, "se"]) for name in shown.index]
         return shown.reset_index()
 
     def balance_display(self) -> pd.DataFrame:
         """The balance as text, the largest gaps first."""
-        worst = self.balance.loc[
-            self.balance["before"].abs().sort_values(ascending=False, kind="stable").index
-        ]
+        worst = self.balance.loc[self.balance["before"].abs().sort_values(ascending=False, kind="stable").index]
         names = {"before": "gap before weighting", "after": "after"}
         return worst.map("{:z.2f}".format).rename(columns=names).rename_axis("covariate").reset_index()
 
@@ -142,9 +136,3 @@ class Result:
         return "".join(f"<p>{escape(text)}</p>" for text in self.paragraphs()) + str(
             self.display().to_html(index=False)
         )
-
-
-def _finite(value: Any) -> Any:
-    if isinstance(value, dict):
-        return {key: _finite(item) for key, item in value.items()}
-    return None if isinstance(value, float) and not isfinite(value) else value

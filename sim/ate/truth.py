@@ -20,9 +20,7 @@ def regime_edges(n: int) -> tuple[float, float]:
 def typical_bias(regime: Regime, n: int) -> float:
     """A bias well inside the regime, in standard deviations."""
     small, moderate = regime_edges(n)
-    return {"zero": 0.0, "small": small / 2, "moderate": (small + moderate) / 2, "large": 2 * moderate}[
-        regime
-    ]
+    return {"zero": 0.0, "small": small / 2, "moderate": (small + moderate) / 2, "large": 2 * moderate}[regime]
 
 
 @dataclass(frozen=True)

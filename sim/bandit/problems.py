@@ -82,7 +82,9 @@ class OnlineBandit(_Arms):
         return 9 * self.rounds * len(self.means)
 
     def sample(self, rng: np.random.Generator, size: int) -> tuple[Table, Array]:
-        return Table(rng.random((size, self.rounds, len(self.means))) < self.means, self.c), self.gaps
+        # Round by round, so that a longer horizon continues a shorter one.
+        rewards = rng.random((self.rounds, size, len(self.means))) < self.means
+        return Table(rewards.swapaxes(0, 1), self.c), self.gaps
 
     def score(self, output: Array, truth: Array) -> dict[str, Array]:
         return {"regret": (output * truth).sum(axis=1)}

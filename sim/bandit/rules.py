@@ -59,9 +59,7 @@ class Confidence:
 
     def choose(self, counts: Counts) -> Array:
         unseen = np.inf if self.sign > 0 else -np.inf
-        return np.asarray(
-            np.where(counts.pulls, counts.means + self.sign * counts.radii, unseen).argmax(axis=1)
-        )
+        return np.asarray(np.where(counts.pulls, counts.means + self.sign * counts.radii, unseen).argmax(axis=1))
 
     def __call__(self, data: Counts | Table) -> Array:
         return data.play(self.choose) if isinstance(data, Table) else self.choose(data)

@@ -12,8 +12,7 @@ _COMMANDS = (ate, example, listing, market, new, policy, replay, reproduce, run)
 
 
 @click.group(
-    commands=[module.command for module in _COMMANDS],
-    context_settings={"help_option_names": ["-h", "--help"]},
+    commands=[module.command for module in _COMMANDS], context_settings={"help_option_names": ["-h", "--help"]}
 )
 @click.version_option(package_name="pessim")
 def sim() -> None:

@@ -9,7 +9,7 @@ import click
 
 from sim.cli import options
 
-_LEARNERS = {
+_LEARNERS: dict[str, tuple[str, dict[str, Any]]] = {
     "forest": ("RandomForestRegressor", {"min_samples_leaf": 10, "random_state": 0, "n_jobs": -1}),
     "boosting": ("HistGradientBoostingRegressor", {"max_depth": 3, "learning_rate": 0.05, "random_state": 0}),
 }
@@ -28,22 +28,14 @@ _LEARNERS = {
 @click.option("--day", help="Sequential data: the day's column.")
 @click.option("--step", help="Sequential data: the column that orders a day's steps.")
 @click.option("--pooled", is_flag=True, help="Sequential data: share slopes across steps.")
-@click.option(
-    "--variance", type=click.Choice(["jackknife", "scores"]), help="Sequential data; jackknife by default."
-)
-@click.option(
-    "--max-bias", type=float, help="Add the shortest interval that holds if the bias is at most this."
-)
+@click.option("--variance", type=click.Choice(["jackknife", "scores"]), help="Sequential data; jackknife by default.")
+@click.option("--max-bias", type=float, help="Add the shortest interval that holds if the bias is at most this.")
 @click.option("--level", type=float, default=0.95, show_default=True, help="The intervals' level.")
 @click.option("--recipe", type=click.Choice(["robust", "paper"]), default="robust", show_default=True)
 @click.option(
-    "--density-ratio/--no-density-ratio",
-    default=None,
-    help="Reweight the history; by default as the recipe does.",
+    "--density-ratio/--no-density-ratio", default=None, help="Reweight the history; by default as the recipe does."
 )
-@click.option(
-    "--learner", type=click.Choice(list(_LEARNERS)), help="Cross-fit this in place of linear outcome models."
-)
+@click.option("--learner", type=click.Choice(list(_LEARNERS)), help="Cross-fit this in place of linear outcome models.")
 @options.drop_missing
 @options.decimal
 @options.as_json
@@ -69,9 +61,7 @@ def command(experiment: Path, history: Path, as_json: bool, report: Path | None,
         *settings["covariates"],
         *filter(None, map(settings.get, ("cluster", "day", "step"))),
     ]
-    result = estimate(
-        read_table(experiment, [*shared, settings["treatment"]]), read_table(history, shared), **settings
-    )
+    result = estimate(read_table(experiment, [*shared, settings["treatment"]]), read_table(history, shared), **settings)
     if report:
         from sim.report.effect import write_effect_page
 

@@ -1,6 +1,22 @@
+"""`sim example`."""
+
+from pathlib import Path
+
 import click
+
+from sim.errors import InputError
 
 
 @click.command("example")
-def command():
-    pass
+@click.argument("folder", type=click.Path(file_okay=False, path_type=Path), default=Path("example"))
+def command(folder: Path) -> None:
+    """Write simulated files to try sim ate, sim policy and sim market on."""
+    from sim.examples import example_tables
+    from sim.files.write import write_csv
+
+    tables = {folder / f"{name}.csv": table for name, table in example_tables().items()}
+    if existing := [path for path in tables if path.exists()]:
+        raise InputError(f"{existing[0]} exists, and was left as it is")
+    for path, table in tables.items():
+        write_csv(table, path)
+        click.echo(f"{path}: {len(table):,} rows of {', '.join(table.columns)}")

@@ -9,9 +9,7 @@ from sim.study.catalog import CONF, EXPERIMENTS, configs, description
 def command() -> None:
     """List the packaged studies, problems, estimators and other building blocks."""
     page = click.HelpFormatter(max_width=120)
-    groups = sorted(
-        (path for path in CONF.iterdir() if path.is_dir()), key=lambda path: path.name != "problem"
-    )
+    groups = sorted((path for path in CONF.iterdir() if path.is_dir()), key=lambda path: path.name != "problem")
     titles = {EXPERIMENTS: "Studies (sim run NAME)"} | {path: f"{path.name}=NAME" for path in groups}
     for folder, title in titles.items():
         with page.section(title):

@@ -17,9 +17,7 @@ from sim.errors import require
 @options.names("--states", "The state's columns.", required=True)
 @click.option("--reward", required=True, help="The reward's column.")
 @click.option("--lever", help="The state that a treatment would move; by default the last.")
-@click.option(
-    "--output", type=options.output_file, required=True, help="The study to write, such as city.yaml."
-)
+@click.option("--output", type=options.output_file, required=True, help="The study to write, such as city.yaml.")
 @options.decimal
 def command(log: Path, output: Path, **settings: Any) -> None:
     """Fit a market to an A/A log, and write a study that compares designs and estimators on it."""
@@ -35,8 +33,17 @@ def command(log: Path, output: Path, **settings: Any) -> None:
     market = fit_market(read_table(log, columns), **settings)
     study = {
         "defaults": ["ate_sequential"],
-        "problem": {"market": {"_target_": "sim.ate.Market", **asdict(market)}},
+        "problem": {"market": {"_target_": "sim.ate.Market", **_shortened(asdict(market))}},
     }
     header = f"# A market fitted to {log.name!r}. Its columns are {columns[2:]!r}.\n"
     write_text(header + yaml.safe_dump(study, sort_keys=False, default_flow_style=None), output)
     click.echo(f"Fitted {len(market.means)} steps a day. Try: sim run {output}")
+
+
+def _shortened(value: Any) -> Any:
+    """Five digits are plenty, and leave a file that one can read and edit."""
+    if isinstance(value, dict):
+        return {key: _shortened(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return list(map(_shortened, value))
+    return float(f"{value:.5g}") if isinstance(value, float) else value

@@ -21,11 +21,7 @@ def command(name: Path) -> None:
     paths = [name.with_name(module + suffix) for suffix in (".yaml", ".py")]
     if existing := [path for path in paths if path.exists()]:
         raise InputError(f"{existing[0]} exists, and was left as it is")
-    if (
-        module in stdlib_module_names
-        or module in modules
-        or getattr(PathFinder.find_spec(module), "origin", None)
-    ):
+    if module in stdlib_module_names or module in modules or getattr(PathFinder.find_spec(module), "origin", None):
         raise InputError(f"{module!r} is the name of an installed module; choose another")
     name.parent.mkdir(parents=True, exist_ok=True)
     for path in paths:

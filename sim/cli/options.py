@@ -11,21 +11,14 @@ from sim.errors import InputError
 
 overrides = click.argument("overrides", nargs=-1, metavar="[KEY=VALUE]...")
 out = click.option(
-    "--out",
-    type=click.Path(file_okay=False, path_type=Path),
-    default=Path(),
-    help="Where results/ and figures/ go.",
+    "--out", type=click.Path(file_okay=False, path_type=Path), default=Path(), help="Where results/ and figures/ go."
 )
 quick = click.option("--quick", is_flag=True, help="Few replications and small samples, under quick/.")
 input_file = click.Path(exists=True, dir_okay=False, path_type=Path)
 output_file = click.Path(dir_okay=False, path_type=Path)
 report = click.option("--report", type=output_file, help="Also write a page with figures to this HTML file.")
-drop_missing = click.option(
-    "--drop-missing", is_flag=True, help="Drop rows with missing values, and count them."
-)
-decimal = click.option(
-    "--decimal", type=click.Choice([".", ","]), help="The decimal mark, where it is ambiguous."
-)
+drop_missing = click.option("--drop-missing", is_flag=True, help="Drop rows with missing values, and count them.")
+decimal = click.option("--decimal", type=click.Choice([".", ","]), help="The decimal mark, where it is ambiguous.")
 as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON, for scripts.")
 fresh = click.option("--fresh", is_flag=True, help="Compute everything again.")
 
@@ -34,9 +27,7 @@ def names(flag: str, help: str, *, required: bool = False) -> Callable[[Callable
     """An option that takes column names, as a,b,c."""
 
     def split(context: click.Context, option: click.Parameter, texts: tuple[str, ...]) -> list[str]:
-        return [
-            name.strip() for row in csv.reader(texts, skipinitialspace=True) for name in row if name.strip()
-        ]
+        return [name.strip() for row in csv.reader(texts, skipinitialspace=True) for name in row if name.strip()]
 
     return click.option(flag, multiple=True, callback=split, required=required, metavar="A,B", help=help)
 
@@ -49,8 +40,6 @@ def protect(inputs: Sequence[Path], outputs: Sequence[Path | None]) -> None:
     taken = list(inputs)
     for path in filter(None, outputs):
         for other in taken:
-            if path.resolve() == other.resolve() or (
-                path.exists() and other.exists() and path.samefile(other)
-            ):
+            if path.resolve() == other.resolve() or (path.exists() and other.exists() and path.samefile(other)):
                 raise InputError(f"{path} would overwrite {other}; choose another name")
         taken.append(path)

@@ -1,6 +1,58 @@
+"""`sim policy`."""
+
+import json
+from pathlib import Path
+from typing import Any
+
 import click
+
+from sim.cli import options
+from sim.errors import require
 
 
 @click.command("policy")
-def command():
-    pass
+@click.argument("log", type=options.input_file)
+@click.argument("target", type=options.input_file)
+@click.option("--action", required=True, help="The log's column of actions.")
+@click.option("--reward", required=True, help="The log's column of rewards; more is better.")
+@options.names("--context", "The columns, in both files, that a decision may depend on.", required=True)
+@click.option("--output", type=options.output_file, required=True, help="A .csv, .tsv or .parquet file to write.")
+@options.categorical
+@click.option("--propensity", help="A column with the chance of the logged action, for the value's estimate.")
+@click.option("--pessimism", type=float, help="0 is greedy and 1 the paper's rule. By default it is tuned.")
+@click.option("--lipschitz", type=float, help="With --noise: use the paper's rule with these constants.")
+@click.option("--noise", type=float, help="The paper's C.")
+@click.option("--bound", type=float, help="With --lipschitz and --noise: the width of an empty ball.")
+@click.option("--beta", type=float, default=1.0, show_default=True, help="The rewards' smoothness.")
+@click.option("--standardize/--no-standardize", default=True, help="Whether to rescale the context columns.")
+@click.option("--threads", type=int, help="By default, all cores.")
+@options.drop_missing
+@options.decimal
+@options.as_json
+@options.report
+def command(log: Path, target: Path, output: Path, as_json: bool, report: Path | None, **settings: Any) -> None:
+    """Learn from a log which action to take for each row of a target.
+
+    Each file is CSV, TSV, Excel or Parquet. Try it on the files of `sim example`.
+    """
+    from sim.files.read import read_table
+    from sim.files.write import TABLE_SUFFIXES, write_rows
+    from sim.policy import advise
+
+    options.protect([log, target], [output, report])
+    require(output.suffix.lower() in TABLE_SUFFIXES, "--output", str(output), f"one of {', '.join(TABLE_SUFFIXES)}")
+    logged = read_table(log, [settings["action"], settings["reward"], *settings["context"]])
+    advice = advise(logged, read_table(target, settings["context"]), **settings)
+    write_rows(advice.table, output)
+    if report:
+        from sim.report.decisions import write_decisions_page
+
+        write_decisions_page(advice, f"Choosing {settings['action']} for the most {settings['reward']}", report)
+    if as_json:
+        click.echo(json.dumps(advice.to_dict(), indent=2, default=str))
+        return
+    from sim.cli import terminal
+
+    terminal.show_paragraphs(advice.paragraphs())
+    terminal.show_table(advice.actions)
+    terminal.say(f"Wrote {output}")

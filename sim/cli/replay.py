@@ -15,9 +15,7 @@ from sim.errors import InputError, require, suggest
 @click.option("--replication", type=click.IntRange(0), required=True, help="Its number, counting from 0.")
 @click.option("--cell", type=click.IntRange(0), help="The cell's number, if KEY=VALUE leaves several.")
 @click.option("--estimator", help="Only this estimator.")
-@click.option(
-    "--save", type=click.Path(dir_okay=False, path_type=Path), help="Write the data to this .npz file."
-)
+@click.option("--save", type=click.Path(dir_okay=False, path_type=Path), help="Write the data to this .npz file.")
 @click.option("--quick", is_flag=True, help="The replication is from a quick run.")
 def command(
     study: str,
@@ -39,9 +37,7 @@ def command(
     require((cell or 0) < len(cells), "--cell", cell or 0, f"below {len(cells)}, the number of cells")
     if cell is None and len(cells) > 1:
         pins = " ".join(f"{key}={value}" for key, value in cells[0].values.items())
-        raise InputError(
-            f"the study has {len(cells):,} cells; choose one with --cell, or with values: {pins}"
-        )
+        raise InputError(f"the study has {len(cells):,} cells; choose one with --cell, or with values: {pins}")
     chosen = cells[cell or 0]
     if estimator is not None and estimator not in chosen.keys:
         raise InputError(f"--estimator {estimator}: no such estimator; {suggest(estimator, chosen.keys)}")
@@ -61,9 +57,7 @@ def command(
             click.echo(f"{name} raised:\n{traceback.format_exc()}", err=True)
             status = 1
             continue
-        listed = ", ".join(
-            f"{metric} {score:.10g}" for metric, score in zip(metrics, scores[:, offset], strict=True)
-        )
+        listed = ", ".join(f"{metric} {score:.10g}" for metric, score in zip(metrics, scores[:, offset], strict=True))
         with np.printoptions(threshold=12, legacy="1.25"):
             click.echo(f"{name}: {listed}\n  output: {pick(output, offset, block.size)}")
     return status

@@ -43,14 +43,10 @@ def command(overrides: tuple[str, ...], out: Path, quick: bool, fresh: bool, eve
     for study in studies:
         start = perf_counter()
         runs.append(running.compute(study, folder, fresh=fresh))
-        terminal.say(
-            f"{study.name:<18}{runs[-1].computed:>7,} blocks computed in {perf_counter() - start:.1f} s"
-        )
+        terminal.say(f"{study.name:<18}{runs[-1].computed:>7,} blocks computed in {perf_counter() - start:.1f} s")
     # The simulations are over, so the idle processes may as well draw.
     with Local().pool(min(worker_count(studies[0]), cpu_count())) as pool:
-        drawn = {
-            section.name: section for section in pool(delayed(running.present)(run, folder) for run in runs)
-        }
+        drawn = {section.name: section for section in pool(delayed(running.present)(run, folder) for run in runs)}
     sections = [drawn[study.run_name] for study in studies]
     page = folder / "results" / f"report{studies[0].run_name.removeprefix(studies[0].name)}.html"
     write_page("studies", page, title="Do the papers hold up?", sections=sections, quick=quick)

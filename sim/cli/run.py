@@ -16,9 +16,7 @@ from sim.cli import options
 @click.option("--raw", is_flag=True, help="Also write every replication's scores to raw.parquet.")
 @click.option("--cfg", is_flag=True, help="Print the config, and run nothing.")
 @click.option("-m", "--multirun", is_flag=True, hidden=True, expose_value=False)
-def command(
-    study: str, overrides: tuple[str, ...], out: Path, quick: bool, fresh: bool, raw: bool, cfg: bool
-) -> int:
+def command(study: str, overrides: tuple[str, ...], out: Path, quick: bool, fresh: bool, raw: bool, cfg: bool) -> int:
     """Run a packaged study, or your own YAML file.
 
     KEY=VALUE changes the config, and KEY=1,2,3 or 'KEY=range(1,4)' sweeps it. Running the same command

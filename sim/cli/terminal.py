@@ -39,9 +39,7 @@ def show_table(frame: "pd.DataFrame") -> None:
     for row in rows:
         table.add_row(*(Text(cell, _COLOURS.get(cell, "")) for cell in row))
     # A table too wide for the terminal is better scrolled than folded.
-    console.width = max(
-        console.width, console.measure(table, options=console.options.update_width(10**4)).maximum
-    )
+    console.width = max(console.width, console.measure(table, options=console.options.update_width(10**4)).maximum)
     console.print(table)
     if len(frame) > _MOST_ROWS:
         say(f"… and {len(frame) - _MOST_ROWS:,} more rows")
@@ -73,8 +71,5 @@ def show_troubles(run: "Run", section: "Section") -> bool:
     if settings.precision and (
         short := sum(cell.relative_error(settings.metric) > settings.precision for cell in run.cells)
     ):
-        say(
-            f"{short:,} cells stopped short of precision={settings.precision}; see max_replications",
-            error=True,
-        )
+        say(f"{short:,} cells stopped short of precision={settings.precision}; see max_replications", error=True)
     return any(failure.raised for failure in failures)

@@ -42,8 +42,7 @@ class Labels:
     def of(cls, column: pd.Series) -> "Labels":
         codes, found = pd.factorize(column)
         tidy = [
-            unicodedata.normalize("NFC", each.strip()) if isinstance(each, str) else each
-            for each in found.tolist()
+            unicodedata.normalize("NFC", each.strip()) if isinstance(each, str) else each for each in found.tolist()
         ]
         present = [None if str(each).lower() in MISSING else each for each in tidy]
         merged, levels = pd.factorize(pd.Series(present, dtype=object))
@@ -77,14 +76,10 @@ class Table:
         self.source, self.index = str(frame.attrs.get("source", role)), frame.index
         raw = {name: self._column(frame, name) for name in kinds}
         texts = {
-            name: _as_arrow(column)
-            for name, column in raw.items()
-            if kinds[name] != "label" and _holds_text(column)
+            name: _as_arrow(column) for name, column in raw.items() if kinds[name] != "label" and _holds_text(column)
         }
         mark = decimal or decimal_mark(texts, frame.attrs.get("separator"), self.source)
-        self.columns = {
-            name: self._read(name, raw[name], kinds[name], texts.get(name), mark) for name in kinds
-        }
+        self.columns = {name: self._read(name, raw[name], kinds[name], texts.get(name), mark) for name in kinds}
         self.kept = self._complete_rows(drop_missing)
         self.dropped = len(frame) - int(self.kept.sum())
         if self.dropped:
@@ -105,15 +100,23 @@ class Table:
             )
         return column
 
+    def chances(self, name: str, *, certain: bool = False) -> NDArray[np.float64]:
+        """A column of probabilities, which may be 1 only if `certain`."""
+        chances = self.numbers(name)
+        if (bad := np.flatnonzero((chances <= 0) | (chances > 1 if certain else chances >= 1))).size:
+            raise InputError(
+                f"{self.source}: column {name!r} must hold chances between 0 and 1, "
+                f"but row {self.index[bad[0]]} has {chances[bad[0]]:g}"
+            )
+        return chances
+
     def labels(self, name: str) -> Labels:
         column = self.columns[name]
         return column if isinstance(column, Labels) else Labels.of(pd.Series(column))
 
     def _column(self, frame: pd.DataFrame, name: str) -> pd.Series:
         if (place := find_column(frame, name, self.source)) is None:
-            raise InputError(
-                f"{self.source} has no column {name!r}; {suggest(name, map(str, frame.columns))}"
-            )
+            raise InputError(f"{self.source} has no column {name!r}; {suggest(name, map(str, frame.columns))}")
         return frame.iloc[:, place]
 
     def _read(

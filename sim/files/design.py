@@ -58,16 +58,10 @@ class Design:
             levels[name] = None
             if all(isinstance(table.columns[name], Labels) for table in tables):
                 found = [table.labels(name) for table in reversed(tables)]
-                shown = {
-                    key: str(level)
-                    for each in found
-                    for key, level in zip(each.keys, each.levels, strict=True)
-                }
+                shown = {key: str(level) for each in found for key, level in zip(each.keys, each.levels, strict=True)}
                 levels[name] = dict(sorted(shown.items()))
         if (width := len(cls(levels).names)) > MOST_COLUMNS:
-            raise InputError(
-                f"the covariates and their levels make {width:,} columns; the limit is {MOST_COLUMNS}"
-            )
+            raise InputError(f"the covariates and their levels make {width:,} columns; the limit is {MOST_COLUMNS}")
         return cls(levels)
 
     @property

@@ -43,9 +43,7 @@ def decimal_mark(columns: Mapping[str, pa.ChunkedArray], separator: str | None, 
             votes["."] += pc.sum(pc.and_not(dot, comma)).as_py() or 0
             votes[","] += pc.sum(pc.and_not(comma, dot)).as_py() or 0
             # A dot is doubtful only beside semicolons, which go with decimal commas.
-            doubtful = pc.and_(
-                pc.and_(dot, comma), pc.match_substring_regex(text, "[.,]" if separator == ";" else ",")
-            )
+            doubtful = pc.and_(pc.and_(dot, comma), pc.match_substring_regex(text, "[.,]" if separator == ";" else ","))
             doubts += [(name, value) for value in text.filter(doubtful)[:1].to_pylist()]
         if any(votes.values()):
             return max(votes, key=lambda mark: votes[mark])

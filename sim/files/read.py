@@ -27,9 +27,7 @@ PARQUET = (".parquet", ".pq")
 def read_table(path: Path, columns: Sequence[str]) -> pd.DataFrame:
     """The table without its blank rows. Its index holds the rows' numbers in the file."""
     if (size := path.stat().st_size) > MOST_BYTES:
-        raise InputError(
-            f"{path.name} has {size / 2**30:.1f} GiB, beyond the limit of {MOST_BYTES >> 30} GiB"
-        )
+        raise InputError(f"{path.name} has {size / 2**30:.1f} GiB, beyond the limit of {MOST_BYTES >> 30} GiB")
     try:
         if path.suffix.lower() in PARQUET:
             frame = pd.read_parquet(path)
@@ -76,9 +74,7 @@ def _split(line: str) -> tuple[list[str], str]:
 
 def _text(path: Path, columns: Sequence[str]) -> pd.DataFrame:
     data = path.read_bytes()
-    match = charset_normalizer.from_bytes(
-        data, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1
-    ).best()
+    match = charset_normalizer.from_bytes(data, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1).best()
     if match is None:
         raise InputError(f"{path.name} is not text; save it as CSV (UTF-8), Excel or Parquet")
     text = str(match)
@@ -95,9 +91,7 @@ def _text(path: Path, columns: Sequence[str]) -> pd.DataFrame:
             skipped.append(row.number)
             return "skip"
         cells = f"{row.actual_columns} cells where the header has {len(names)}"
-        ragged.append(
-            InputError(f"{path.name}: row {number + 1 + row.number} has {cells}: {row.text[:60]!r}")
-        )
+        ragged.append(InputError(f"{path.name}: row {number + 1 + row.number} has {cells}: {row.text[:60]!r}"))
         return "error"
 
     if not len(body):
@@ -107,10 +101,7 @@ def _text(path: Path, columns: Sequence[str]) -> pd.DataFrame:
             pa.BufferReader(body),
             pyarrow.csv.ReadOptions(column_names=places, use_threads=False, block_size=1 << 24),
             pyarrow.csv.ParseOptions(
-                delimiter=separator,
-                newlines_in_values=True,
-                ignore_empty_lines=False,
-                invalid_row_handler=judge,
+                delimiter=separator, newlines_in_values=True, ignore_empty_lines=False, invalid_row_handler=judge
             ),
             pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(places, pa.string())),
         )
@@ -123,9 +114,7 @@ def _text(path: Path, columns: Sequence[str]) -> pd.DataFrame:
 
 
 def _workbook(path: Path, columns: Sequence[str]) -> pd.DataFrame:
-    sheets = pd.read_excel(
-        path, sheet_name=None, header=None, dtype=object, na_filter=False, engine="calamine"
-    )
+    sheets = pd.read_excel(path, sheet_name=None, header=None, dtype=object, na_filter=False, engine="calamine")
     found, errors = {}, []
     for title, sheet in sorted(sheets.items(), key=lambda item: -item[1].size):
         try:
@@ -133,15 +122,11 @@ def _workbook(path: Path, columns: Sequence[str]) -> pd.DataFrame:
         except InputError as error:
             errors.append(error)
     if len(found) > 1:
-        raise InputError(
-            f"{path.name}: the sheets {' and '.join(map(repr, found))} all have the columns; keep one"
-        )
+        raise InputError(f"{path.name}: the sheets {' and '.join(map(repr, found))} all have the columns; keep one")
     if not found:
         raise errors[0]
     ((title, number),) = found.items()
-    frame = (
-        sheets[title].iloc[number + 1 :].set_axis([str(name) for name in sheets[title].iloc[number]], axis=1)
-    )
+    frame = sheets[title].iloc[number + 1 :].set_axis([str(name) for name in sheets[title].iloc[number]], axis=1)
     frame.index += 1
     return frame
 
@@ -151,11 +136,7 @@ def _without_blank_rows(frame: pd.DataFrame) -> pd.DataFrame:
     for place in range(frame.shape[1]):
         column = blank.iloc[:, place]
         if column.dtype.kind in "OU":
-            column = (
-                column.astype(pd.ArrowDtype(pa.string()))
-                if column.dtype.kind == "U"
-                else column.astype("string")
-            )
+            column = column.astype(pd.ArrowDtype(pa.string())) if column.dtype.kind == "U" else column.astype("string")
             column = column.mask(column.str.strip() == "")
         blank = blank[column.isna().to_numpy()]
     return frame.drop(index=blank.index) if len(blank) else frame

@@ -1,7 +1,9 @@
-"""A table's cells as text, for the terminal, pages and typeset tables."""
+"""Numbers and tables as text, for the terminal, pages, typeset tables and JSON."""
 
 import re
-from typing import TYPE_CHECKING
+from collections.abc import Callable
+from math import floor, isfinite, isnan, log10
+from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -22,3 +24,16 @@ def as_text(frame: "pd.DataFrame") -> tuple[list[str], list[list[str]], list[boo
     rows = [list(map(_text, row)) for row in frame.astype(object).to_numpy().tolist()]
     numeric = [all(_NUMBER.fullmatch(row[place]) for row in rows) for place in range(frame.shape[1])]
     return list(map(_text, frame.columns)), rows, numeric
+
+
+def rounding(se: float) -> Callable[[float], str]:
+    """Formats a number to the third digit of this standard error."""
+    digits = min(max(2 - floor(log10(se)), 0), 15) if se > 0 else 3
+    return lambda value: "" if isnan(value) else f"{value:z,.{digits}f}"
+
+
+def json_ready(value: Any) -> Any:
+    """JSON has no NaN or infinity, so those become None."""
+    if isinstance(value, dict):
+        return {key: json_ready(item) for key, item in value.items()}
+    return None if isinstance(value, float) and not isfinite(value) else value

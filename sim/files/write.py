@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pandas as pd
 
+TABLE_SUFFIXES = (".csv", ".tsv", ".parquet")
 # A cell that a spreadsheet would take for a formula. A signed number, or a sign alone, is harmless.
 _FORMULA = r"\s*(?:[=@]|[+-](?![\d.,]*(?:[eE][+-]?\d+)?%?$))|[\t\r]"
 
@@ -32,7 +33,7 @@ def write_text(text: str, path: Path) -> None:
 
 
 def _as_text(values: pd.Series) -> pd.Series:
-    if values.dtype.kind != "O":
+    if values.dtype.kind not in "OU":
         return values
     distinct = pd.Series(values.dropna().unique(), dtype=object)
     risky = distinct[distinct.astype(str).astype(object).str.match(_FORMULA)]
@@ -45,3 +46,13 @@ def write_csv(frame: pd.DataFrame, path: Path, separator: str = ",") -> None:
     safe = pd.DataFrame({place: _as_text(frame.iloc[:, place]) for place in range(frame.shape[1])})
     with replacing(path) as draft:
         safe.to_csv(draft, sep=separator, index=False, header=header, lineterminator="\n")
+
+
+def write_rows(frame: pd.DataFrame, path: Path) -> None:
+    """In the format that the name's ending says."""
+    if path.suffix.lower() != ".parquet":
+        write_csv(frame, path, "\t" if path.suffix.lower() == ".tsv" else ",")
+        return
+    mixed = {name: "string" for name, kind in frame.dtypes.items() if kind == "object"}
+    with replacing(path) as draft:
+        frame.astype(mixed).to_parquet(draft, index=False)

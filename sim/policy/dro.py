@@ -56,9 +56,7 @@ class Example:
         balls = (abs(places[:, None] - places) <= places[:, None, None]).reshape(-1, self.bins)
         radii = np.repeat((places + 0.5) / self.bins, self.bins)
         room = balls.mean(axis=1) / (self.constant * radii**self.alpha)
-        solution = linprog(
-            values, balls[room < 1].astype(float), room[room < 1], np.ones((1, self.bins)), [1]
-        )
+        solution = linprog(values, balls[room < 1].astype(float), room[room < 1], np.ones((1, self.bins)), [1])
         return float(solution.fun), solution.x
 
     def _earned(self, policy: Array) -> Array:

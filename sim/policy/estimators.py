@@ -33,14 +33,26 @@ class LocalPolicy:
 
     def _constants(self, told: Constants) -> Constants:
         beta = told.beta if self.beta is None else self.beta
-        return Constants(
-            beta, told.lipschitz * self.lipschitz_scale, told.noise * self.noise_scale, self.bound
-        )
+        return Constants(beta, told.lipschitz * self.lipschitz_scale, told.noise * self.noise_scale, self.bound)
 
     def __call__(self, logs: Logs) -> Decisions:
         fit = logs.fit(self._constants(logs.constants), self.bandwidth)
         # An arm with no rows has an infinite width, which is not a failure.
         return Decisions(fit.choose(self.pessimism), fit.estimate, np.nan_to_num(fit.width))
+
+
+@dataclass(frozen=True)
+class TunedPolicy:
+    """What `NWLCB()` does: it is told nothing. `greedy` drops its pessimism and its trust in the logger."""
+
+    greedy: bool = False
+
+    def __call__(self, logs: Logs) -> Decisions:
+        parts = []
+        for model, targets in zip(logs.tuned, logs.targets, strict=True):
+            fit = model.fit(targets, trusting=not self.greedy)
+            parts.append((fit.choose(model.pessimism * (not self.greedy)), fit.estimate, np.nan_to_num(fit.width)))
+        return Decisions(*map(np.stack, zip(*parts, strict=True)))
 
 
 def coin_flip(logs: Logs, rng: np.random.Generator) -> Array:

@@ -18,9 +18,7 @@ class Line:
         if not done:
             self.points, self.sums, _ = _gather(values, rewards, np.argsort(values), self.offset)
 
-    def narrowest(
-        self, targets: Array, penalty: Array, lipschitz: float, beta: float
-    ) -> tuple[Array, Array, Array]:
+    def narrowest(self, targets: Array, penalty: Array, lipschitz: float, beta: float) -> tuple[Array, Array, Array]:
         """The least h that minimises lipschitz · h^beta + penalty[N(h)], with N(h) and the reward sum."""
         order, radii = np.argsort(targets[:, 0]), np.empty(len(targets))
         radii[order] = _best_radii(self.points, targets[order, 0], penalty, lipschitz, beta)

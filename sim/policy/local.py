@@ -1,5 +1,6 @@
 """Nadaraya–Watson estimates on balls whose radius minimises the width of their bound (Fan et al.)."""
 
+import os
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
@@ -48,42 +49,58 @@ class LocalFit:
         return np.asarray(score.argmax(axis=-1))
 
 
+def _index(contexts: Array, rewards: Array) -> Line | Space:
+    return (Line if contexts.shape[1] == 1 else Space)(contexts, rewards)
+
+
+class Neighbours:
+    """All rows of a log, whatever their arm."""
+
+    def __init__(self, contexts: Array) -> None:
+        self.index = _index(contexts, np.zeros(len(contexts)))
+
+    def nearest(self, targets: Array, count: int) -> tuple[Array, Array]:
+        """The radius that holds `count` rows at each target, and the rows within it: more, if they tie."""
+        step = np.zeros(self.index.size + 1)
+        step[: min(count, self.index.size)] = inf
+        radius, rows, _ = self.index.narrowest(targets, step, 1.0, 1.0)
+        return radius, rows
+
+
 class LocalMeans:
     """A log, indexed arm by arm. `contexts` is (rows, dim) and `actions` counts from 0 to arms − 1."""
 
     def __init__(self, contexts: Array, actions: Array, rewards: Array, arms: int) -> None:
         self.log_rows = log(len(rewards))
         self._penalties: dict[float, Array] = {}
-        index = Line if contexts.shape[1] == 1 else Space
         contexts, rewards = np.asarray(contexts, np.float64), np.asarray(rewards, np.float64)
         contexts, rewards, edges = _by_arm(contexts, np.asarray(actions, np.int64), rewards, arms)
         self.indexes = [
-            index(contexts[start:stop], rewards[start:stop]) if stop > start else None
+            _index(contexts[start:stop], rewards[start:stop]) if stop > start else None
             for start, stop in pairwise(edges)
         ]
 
     def fit(
-        self, targets: Array, constants: Constants, *, bandwidth: float | None = None, threads: int = 1
+        self, targets: Array, constants: Constants, *, bandwidth: float | None = None, threads: int | None = 1
     ) -> LocalFit:
         """The narrowest ball of each arm at each target, or the ball of a fixed `bandwidth`."""
         lipschitz, beta = float(constants.lipschitz), float(constants.beta)
         shape = (len(targets), len(self.indexes))
-        radius, total, count = np.full(shape, bandwidth or 0.0), np.zeros(shape), np.zeros(shape, np.int64)
+        radius, total, count = np.full(shape, float(bandwidth or 0)), np.zeros(shape), np.zeros(shape, np.int64)
         largest = max(index.size for index in self.indexes if index is not None)
         if constants.noise not in self._penalties:
-            self._penalties = {constants.noise: _penalties(largest, float(constants.noise), self.log_rows)}
+            self._penalties = {constants.noise: penalties(largest, float(constants.noise), self.log_rows)}
         penalty = self._penalties[constants.noise]
 
-        def fill(rows: slice, arm: int) -> None:
-            if (index := self.indexes[arm]) is None:
-                return
-            if bandwidth is None:
-                ball = index.narrowest(targets[rows], penalty, lipschitz, beta)
-                radius[rows, arm], count[rows, arm], total[rows, arm] = ball
-            else:
-                count[rows, arm], total[rows, arm] = index.balls(targets[rows], radius[rows, arm])
+        def fill(rows: slice) -> None:
+            for arm, index in enumerate(self.indexes):
+                if index is not None and bandwidth is None:
+                    ball = index.narrowest(targets[rows], penalty, lipschitz, beta)
+                    radius[rows, arm], count[rows, arm], total[rows, arm] = ball
+                elif index is not None:
+                    count[rows, arm], total[rows, arm] = index.balls(targets[rows], radius[rows, arm])
 
-        _spread(fill, shape, threads)
+        spread(fill, len(targets), threads)
         width = lipschitz * radius**beta + penalty[count]
         bound = inf if constants.bound is None else constants.bound
         empty = count == 0 if bandwidth is not None else width >= bound
@@ -93,7 +110,7 @@ class LocalMeans:
 
 
 @kernel
-def _penalties(most: int, noise: float, log_rows: float) -> Array:
+def penalties(most: int, noise: float, log_rows: float) -> Array:
     """The width's second term, for each count from 0."""
     penalty = np.empty(most + 1)
     for count in range(most + 1):
@@ -119,13 +136,13 @@ def _by_arm(contexts: Array, actions: Array, rewards: Array, arms: int) -> tuple
     return grouped, grouped_rewards, edges[:-1]
 
 
-def _spread(fill: Callable[[slice, int], None], shape: tuple[int, int], threads: int) -> None:
-    """Call `fill` on each chunk of targets and each arm. The kernels release the interpreter's lock."""
-    targets, arms = shape
-    tasks = [(slice(row, row + _CHUNK), arm) for arm in range(arms) for row in range(0, targets, _CHUNK)]
-    if threads == 1 or targets < 256:
-        for task in tasks:
-            fill(*task)
+def spread(fill: Callable[[slice], None], targets: int, threads: int | None) -> None:
+    """Call `fill` on chunks of the targets, by default on all cores. The kernels release the GIL."""
+    size = _CHUNK if targets > 4 * _CHUNK else max(-(-targets // 4), 500)
+    chunks = [slice(row, row + size) for row in range(0, targets, size)]
+    if threads == 1 or len(chunks) == 1:
+        for chunk in chunks:
+            fill(chunk)
     else:
-        with ThreadPoolExecutor(threads) as pool:
-            list(pool.map(lambda task: fill(*task), tasks))
+        with ThreadPoolExecutor(threads or os.cpu_count()) as pool:
+            list(pool.map(fill, chunks))

@@ -59,3 +59,21 @@ class SecondArm:
 
     def __call__(self, means: Array, rng: np.random.Generator) -> Array:
         return rng.random(len(means)) < self.zeta
+
+
+@dataclass(frozen=True)
+class Mostly:
+    """A uniform draw with probability `explore`. Otherwise one of the `top` best arms, or a fixed `arm`."""
+
+    explore: float = 0.02
+    top: int = 1
+    arm: int | None = None
+
+    def __post_init__(self) -> None:
+        require(0 <= self.explore <= 1, "explore", self.explore, "from 0 to 1")
+        require(self.top >= 1, "top", self.top, "at least 1")
+
+    def __call__(self, means: Array, rng: np.random.Generator) -> Array:
+        rank = rng.integers(min(self.top, means.shape[1]), size=len(means))
+        usual = np.argsort(-means, axis=1)[np.arange(len(means)), rank] if self.arm is None else self.arm
+        return np.where(rng.random(len(means)) < self.explore, uniform(means, rng), usual)

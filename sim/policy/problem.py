@@ -13,6 +13,7 @@ from sim.policy import loggers
 from sim.policy.local import Constants, LocalFit, LocalMeans
 from sim.policy.rewards import MOST_CELLS, Bumps, Cusps
 from sim.policy.shifts import Cells, NoShift, Shift
+from sim.policy.tuning import Tuned
 
 Draw = Callable[[Array, np.random.Generator], Array]
 
@@ -27,14 +28,18 @@ class Logs:
     targets: Array  # (replications, targets, dim)
     arms: int
     constants: Constants
-    _fits: dict[tuple[Constants, float | None], LocalFit] = field(
-        default_factory=dict, init=False, repr=False
-    )
+    _fits: dict[tuple[Constants, float | None], LocalFit] = field(default_factory=dict, init=False, repr=False)
 
     @cached_property
     def _indexes(self) -> list[LocalMeans]:
         logs = zip(self.contexts, self.actions, self.rewards, strict=True)
-        return [LocalMeans(*log, self.arms) for log in logs]
+        return [LocalMeans(contexts, actions, rewards, self.arms) for contexts, actions, rewards in logs]
+
+    @cached_property
+    def tuned(self) -> list[Tuned]:
+        """Every replication's self-tuned model."""
+        logs = zip(self.contexts, self.actions, self.rewards, strict=True)
+        return [Tuned(contexts, actions, rewards, self.arms) for contexts, actions, rewards in logs]
 
     def fit(self, constants: Constants, bandwidth: float | None = None) -> LocalFit:
         """Every replication's balls at its targets, computed once for all estimators."""

@@ -119,6 +119,30 @@ def _bumps(contexts: Array, signs: Array, cells: int, height: float) -> Array:
 
 
 @dataclass(frozen=True)
+class Waves:
+    """Smooth random rewards of unit variance, drawn anew each replication, in the first `relevant` columns.
+
+    Each arm is a sum of random cosines: nearly a Gaussian process with a squared-exponential kernel.
+    """
+
+    arms: int = 4
+    relevant: int = 2
+    length_scale: float = 0.35
+
+    def __post_init__(self) -> None:
+        require(2 <= self.arms <= 10_000, "arms", self.arms, "from 2 to 10,000")
+        require(self.relevant >= 1, "relevant", self.relevant, "at least 1")
+        require(self.length_scale > 0, "length_scale", self.length_scale, "above 0")
+
+    def __call__(self, contexts: Array, rng: np.random.Generator) -> Array:
+        used, terms = contexts[:, : self.relevant], 20
+        frequencies = rng.standard_normal((terms, used.shape[1], self.arms)) / self.length_scale
+        phases = rng.uniform(0, 2 * np.pi, (terms, self.arms))
+        waves = (np.cos(used @ frequency + phase) for frequency, phase in zip(frequencies, phases, strict=True))
+        return np.asarray(sum(waves) * np.sqrt(2 / terms))
+
+
+@dataclass(frozen=True)
 class Flat(Holder):
     """Arm 0 beats arm 1 by `gap` everywhere. The constants are only what the learner is told."""
 

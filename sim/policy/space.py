@@ -24,9 +24,7 @@ class Space:
         # Boxes prune less as the dimension grows, while scanning a leaf stays cheap.
         self.tree = build(contexts, rewards, 128 if contexts.shape[1] < 5 else LARGEST_LEAF)
 
-    def narrowest(
-        self, targets: Array, penalty: Array, lipschitz: float, beta: float
-    ) -> tuple[Array, Array, Array]:
+    def narrowest(self, targets: Array, penalty: Array, lipschitz: float, beta: float) -> tuple[Array, Array, Array]:
         """The least h that minimises lipschitz · h^beta + penalty[N(h)], with N(h) and the reward sum."""
         return _narrowest(self.tree, targets, penalty, lipschitz, beta)
 
@@ -71,9 +69,7 @@ def _leaf_squares(points: Array, start: int, size: int, x: Array, squares: Array
 
 
 @inlined
-def _descend(
-    nodes: Array, boxes: Array, x: Array, penalty: Array, lipschitz: float, beta: float
-) -> tuple[int, float]:
+def _descend(nodes: Array, boxes: Array, x: Array, penalty: Array, lipschitz: float, beta: float) -> tuple[int, float]:
     """The first row of a leaf near x, and a width that some ball attains."""
     node, attained = 0, np.inf
     while True:
@@ -159,13 +155,7 @@ def _sort(squares: Array, rows: Array, size: int) -> None:
 
 @compiled
 def _search(
-    tree: Tree,
-    x: Array,
-    limit: float,
-    penalty: Array,
-    lipschitz: float,
-    beta: float,
-    scratch: tuple[Array, ...],
+    tree: Tree, x: Array, limit: float, penalty: Array, lipschitz: float, beta: float, scratch: tuple[Array, ...]
 ) -> tuple[float, float, int, float]:
     """A ball's width, radius, count and reward sum. It is the narrowest if its width is within `limit`."""
     points, rewards, weights, nodes, boxes, sums = tree
@@ -217,10 +207,10 @@ def _search(
                 for row in range(min(64, length - part)):
                     within |= np.uint64(own[np.uint64(part + row)] <= high) << np.uint64(row)
                 while within:
-                    row = part + np.int64(trailing_zeros(within))
+                    row = part + int(np.int64(trailing_zeros(within)))
                     squares[size], rows[size] = own[np.uint64(row)], start + row
                     size, within = size + np.uint64(1), within & (within - np.uint64(1))
-    bins = min(_BINS, (np.int64(size) // (6 * _CHORD) + 1) * _CHORD)
+    bins = min(_BINS, (int(np.int64(size)) // (6 * _CHORD) + 1) * _CHORD)
     scale = _scale(low, high, bins)
     most[:bins], bin_sums[:bins] = 0, 0.0
     for row in range(np.int64(size)):
@@ -259,9 +249,7 @@ def _search(
 
 
 @kernel
-def _narrowest(
-    tree: Tree, targets: Array, penalty: Array, lipschitz: float, beta: float
-) -> tuple[Array, Array, Array]:
+def _narrowest(tree: Tree, targets: Array, penalty: Array, lipschitz: float, beta: float) -> tuple[Array, Array, Array]:
     _, rewards, _, nodes, boxes, _ = tree
     slots, rows, size = len(nodes) + 2, len(rewards) + 1, len(targets)
     scratch = (
@@ -295,7 +283,7 @@ def _balls(tree: Tree, targets: Array, radii: Array) -> tuple[Array, Array]:
     counts, totals = np.zeros(len(targets), np.int64), np.zeros(len(targets))
     queue, own = np.empty(len(nodes) + 2, np.int64), np.empty(LARGEST_LEAF)
     for target in range(len(targets)):
-        x, reach = targets[target], radii[target] * radii[target]
+        x, reach = targets[target], radii[target] ** 2 * (1 + 1e-15)  # a radius may be a rounded root
         queue[0], head, tail, count, total = 0, 0, 1, 0, 0.0
         while head < tail:
             node = queue[head]

@@ -59,11 +59,7 @@ def every(verdicts: Iterable[Verdict]) -> Verdict:
     """All must hold. The evidence is that of the weakest."""
     ranked = _ranked(verdicts)
     held = sum(each.verdict == "holds" for each in ranked)
-    return (
-        ranked[0].noting(f"the weakest of {len(ranked)} checks, of which {held} hold")
-        if ranked[1:]
-        else ranked[0]
-    )
+    return ranked[0].noting(f"the weakest of {len(ranked)} checks, of which {held} hold") if ranked[1:] else ranked[0]
 
 
 def some(verdicts: Iterable[Verdict]) -> Verdict:

@@ -20,9 +20,7 @@ def _headline(run: Run) -> tuple[pd.DataFrame, list[str]]:
     for name in run.study.columns.values():
         if rows[name].dtype.kind not in "iuf" or rows[name].isna().any():
             rows[name] = rows[name].map(lambda value: "default" if pd.isna(value) else str(value))
-    rows["estimator"] = rows["estimator"].replace(
-        {name: f"{name} (oracle)" for name in run.oracles - {"oracle"}}
-    )
+    rows["estimator"] = rows["estimator"].replace({name: f"{name} (oracle)" for name in run.oracles - {"oracle"}})
     return rows, [name for name in run.study.columns.values() if rows[name].nunique() > 1]
 
 
@@ -41,9 +39,7 @@ def default_figure(run: Run) -> Figure:
     groups = list(rows.groupby(facets, sort=False)) if facets else [((), rows)]
     plot = Plot(min(len(groups), _MOST_PANELS), sharey=True, height=2.6 if facets else 3.6)
     for panel, (values, own) in zip(plot.axes, groups, strict=False):
-        panel.set_title(
-            "\n".join(plain(f"{name} = {value}") for name, value in zip(facets, values, strict=True))
-        )
+        panel.set_title("\n".join(plain(f"{name} = {value}") for name, value in zip(facets, values, strict=True)))
         levels = list(dict.fromkeys(own[x]))
         for place, (name, points) in enumerate(own.groupby("estimator", sort=False)):
             look: dict[str, Any]
@@ -74,14 +70,10 @@ def _heat_maps(rows: pd.DataFrame, axes: list[str], metric: str) -> Figure:
     plot = Plot(len(groups))
     for panel, (name, own) in zip(plot.axes, groups, strict=True):
         grid = (
-            own.pivot(index=y, columns=x, values="value")
-            .iloc[::-1]
-            .rename(index="{:g}".format, columns="{:g}".format)
+            own.pivot(index=y, columns=x, values="value").iloc[::-1].rename(index="{:g}".format, columns="{:g}".format)
         )
         few = max(grid.shape) <= 6
-        seaborn.heatmap(
-            grid, ax=panel, cmap="viridis", annot=few, fmt=".3g", cbar=False, rasterized=True, **limits
-        )
+        seaborn.heatmap(grid, ax=panel, cmap="viridis", annot=few, fmt=".3g", cbar=False, rasterized=True, **limits)
         panel.set(title=plain(label(name)), xlabel="", ylabel="")
         panel.grid(False)
     plot.figure.colorbar(plot.axes[0].collections[0], ax=plot.axes, label=plain(metric), shrink=0.8)
@@ -90,6 +82,4 @@ def _heat_maps(rows: pd.DataFrame, axes: list[str], metric: str) -> Figure:
 
 def default_table(run: Run) -> pd.DataFrame:
     rows, axes = _headline(run)
-    return rows[[*axes, "estimator", "value", "mcse", "failures"]].rename(
-        columns={"value": f"{run.metric} (mean)"}
-    )
+    return rows[[*axes, "estimator", "value", "mcse", "failures"]].rename(columns={"value": f"{run.metric} (mean)"})

@@ -2,7 +2,7 @@
 
 from math import isfinite
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from matplotlib.figure import Figure
@@ -20,7 +20,7 @@ def forest(result: "Result") -> Figure:
     (axes,) = plot.axes
     for place, (name, row) in enumerate(table.iterrows()):
         dashes = "--" if name in ("history", "spe") else "-"
-        look = plot.look(name) | {"linestyle": dashes, "markevery": [1], "markersize": 6}
+        look: dict[str, Any] = plot.look(name) | {"linestyle": dashes, "markevery": [1], "markersize": 6}
         axes.plot([row.low, row.estimate, row.high], [place] * 3, **look)
     axes.axvline(0, color=BLACK, linewidth=0.8)
     axes.set_yticks(range(len(table)), [plain(label(name)) for name in table.index])
@@ -40,7 +40,7 @@ def overlap(own: np.ndarray, history: np.ndarray) -> Figure:
         ("History, weighted", history, weights, {"color": ORANGE, "linewidth": 1.6}),
     ):
         counts = np.histogram(values, edges, weights=weight)[0]
-        plot.explain(name, axes.stairs(counts / counts.sum(), edges, **look))  # type: ignore[arg-type]
+        plot.explain(name, axes.stairs(counts / counts.sum(), edges, **look))
     return plot.finish(
         "log₁₀ of how much likelier a row's covariates are in the experiment (cut at ±4)", "share of rows"
     )
@@ -49,9 +49,7 @@ def overlap(own: np.ndarray, history: np.ndarray) -> Figure:
 def sensitivity(result: "Result") -> Figure:
     facts, alone = result.diagnostics, result.table.loc["edo"]
     point = facts["tipping_point"]
-    curve = result.sensitivity(
-        np.linspace(0, max(4 * facts["bias_se"], 1.3 * point if isfinite(point) else 0), 80)
-    )
+    curve = result.sensitivity(np.linspace(0, max(4 * facts["bias_se"], 1.3 * point if isfinite(point) else 0), 80))
     plot = Plot()
     (axes,) = plot.axes
     half = curve["high"] - curve["estimate"]
@@ -65,23 +63,14 @@ def sensitivity(result: "Result") -> Figure:
 
 
 def write_effect_page(result: "Result", title: str, path: Path) -> None:
-    figures = {
-        "Estimates and intervals. Dashed ones hold only if the history is unbiased.": lambda: forest(result)
-    }
+    figures = {"Estimates and intervals. Dashed ones hold only if the history is unbiased.": lambda: forest(result)}
     if (logs := result.log_ratios) is not None:
-        figures["Overlap. Weighting should make the history look like the experiment."] = lambda: overlap(
-            *logs
-        )
+        figures["Overlap. Weighting should make the history look like the experiment."] = lambda: overlap(*logs)
     if result.diagnostics["overlap"]:
-        figures["What you can conclude if the history's bias is at most a given size."] = lambda: sensitivity(
-            result
-        )
+        figures["What you can conclude if the history's bias is at most a given size."] = lambda: sensitivity(result)
     tables = [(result.display(), "The weight is the experiment's.")]
     if not result.balance.empty:
         tables.append(
-            (
-                result.balance_display(),
-                "Mean of the experiment less that of the history, in standard deviations.",
-            )
+            (result.balance_display(), "Mean of the experiment less that of the history, in standard deviations.")
         )
     write_analysis(path, title, result.paragraphs(), figures, tables)

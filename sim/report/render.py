@@ -65,9 +65,7 @@ def _describe(error: Exception) -> str:
 
 def _slices(run: Run, report: Report) -> dict[str, Run]:
     """The run, split by the swept keys that the report does not handle."""
-    others = [
-        key for key in run.study.columns if key.rpartition(".")[2] not in report.axes and len(run.by(key)) > 1
-    ]
+    others = [key for key in run.study.columns if key.rpartition(".")[2] not in report.axes and len(run.by(key)) > 1]
     if not others:
         return {"": run}
     names = [run.study.columns[key] for key in others]
@@ -100,10 +98,7 @@ def judge(run: Run, report: Report, errors: list[str]) -> Iterator[tuple[str, st
 
 
 def _failures(run: Run) -> pd.DataFrame:
-    rows = [
-        (*run.labels(each.result), each.estimator, each.count, each.result.replications)
-        for each in run.failures
-    ]
+    rows = [(*run.labels(each.result), each.estimator, each.count, each.result.replications) for each in run.failures]
     if not rows:
         raise Missing("nothing failed")
     return pd.DataFrame(rows, columns=[*run.study.columns.values(), "estimator", "failures", "replications"])
@@ -114,9 +109,7 @@ def _mark_failures(figure: Figure, run: Run) -> None:
     for failure in run.failures:
         counts[failure.estimator] = counts.get(failure.estimator, 0) + failure.count
     if counts:
-        note = "Failed replications, left out: " + ", ".join(
-            f"{label(name)} {n:,}" for name, n in counts.items()
-        )
+        note = "Failed replications, left out: " + ", ".join(f"{label(name)} {n:,}" for name, n in counts.items())
         figure.get_layout_engine().set(rect=(0, 0.05, 1, 0.95))  # type: ignore[union-attr, call-arg]
         figure.text(0.01, 0.01, plain(note), color=RED, fontsize=8)
 
@@ -125,9 +118,7 @@ class _Writer:
     def __init__(self, section: Section, results: Path, figures: Path) -> None:
         self.section, self.results, self.figures = section, results, figures
 
-    def attempt(
-        self, write: Callable[[Part, Run, str, str], None], part: Part, run: Run, where: str = ""
-    ) -> None:
+    def attempt(self, write: Callable[[Part, Run, str, str], None], part: Part, run: Run, where: str = "") -> None:
         """Code that cannot handle this run loses its own output, and nothing else."""
         stem = part.name + (f"-{re.sub(r'[^A-Za-z0-9=.]+', '_', where)[:80]}" if where else "")
         try:

@@ -1,4 +1,4 @@
-"""One look for all figures: Okabe and Ito's colour-blind-safe palette, and a marker for each estimator."""
+"""One look for all figures: a colour-blind-safe palette after Okabe and Ito, and a marker for each estimator."""
 
 from collections.abc import Sequence
 from contextlib import AbstractContextManager
@@ -16,7 +16,7 @@ from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
 from sim.study.jackknife import Measured
 
 BLUE, ORANGE, GREEN, PINK, SKY = "#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9"
-RED, GREY, BLACK, OLIVE = "#D55E00", "#7F7F7F", "#000000", "#A89F1B"
+RED, GREY, BLACK, OLIVE, BROWN = "#D55E00", "#7F7F7F", "#000000", "#A89F1B", "#661100"
 _LOOKS = [
     (BLUE, "o"),
     (ORANGE, "^"),
@@ -25,7 +25,8 @@ _LOOKS = [
     (SKY, "P"),
     (RED, "X"),
     (GREY, "s"),
-    (OLIVE, "*"),
+    (OLIVE, "p"),
+    (BROWN, "x"),
 ]
 # An estimator's name in figures and tables, and its place in _LOOKS. References have none: they are black.
 _KNOWN: dict[str, tuple[str, int | None]] = {
@@ -34,7 +35,7 @@ _KNOWN: dict[str, tuple[str, int | None]] = {
     "bounded": ("Bounded bias", 7), "oracle": ("Oracle", None), "nwlcb": ("NW-LCB", 0), "greedy": ("Greedy", 1),
     "lcb": ("LCB", 0), "ucb": ("UCB", 2), "fixed": ("Fixed bandwidth", 3), "coin": ("Coin flip", 6),
     "floor": ("Bayes floor", None), "forest": ("Random forest", 2), "boosting": ("Boosting", 5),
-    "knn": ("k-NN", 4), "logger": ("Copy the logger", 6),
+    "knn": ("k-NN", 4), "logger": ("Copy the logger", 6), "naive": ("Naive", 8),
 }  # fmt: skip
 _RC: Any = {
     "font.size": 9, "axes.titlesize": 9, "figure.labelsize": 10, "axes.spines.top": False,
@@ -53,7 +54,7 @@ def label(name: str) -> str:
     family, _, variant = name.partition("_")
     if family not in _KNOWN:
         return name
-    return _KNOWN[family][0] + (f" ({variant.replace('_', ' ')})" if variant else "")
+    return _KNOWN[family][0] + (f" ({variant.replace('_', ' ').replace('wald', 'Wald')})" if variant else "")
 
 
 def plain(text: object) -> str:
@@ -73,21 +74,16 @@ class Plot:
     """A grid of panels with one legend."""
 
     def __init__(
-        self,
-        panels: int = 1,
-        columns: int = 3,
-        *,
-        sharex: Any = False,
-        sharey: Any = False,
-        height: float = 2.6,
+        self, panels: int = 1, columns: int = 3, *, sharex: Any = False, sharey: Any = False, height: float = 2.6
     ) -> None:
         columns = min(columns, panels)
         rows = ceil(panels / columns)
         self.figure = Figure((max(3.0 * columns + 0.4, 6.8), height * rows + 0.9), layout="constrained")
         grid = self.figure.subplots(rows, columns, sharex=sharex, sharey=sharey, squeeze=False).ravel()
         self.axes: list[Axes] = list(grid[:panels])
-        for spare in grid[panels:]:
-            spare.remove()
+        for place in range(panels, len(grid)):
+            grid[place].remove()
+            grid[place - columns].tick_params(labelbottom=True)
         self._places: dict[str, int] = {}
         self._legend: dict[str, Any] = {}
 
@@ -112,9 +108,7 @@ class Plot:
         if error is not None and (look.get("linestyle") == "none" or len(x) == 1):
             axes.vlines(x, np.subtract(y, error), np.add(y, error), color=look["color"], linewidth=1)
         elif error is not None:
-            axes.fill_between(
-                x, np.subtract(y, error), np.add(y, error), color=look["color"], alpha=0.16, lw=0
-            )
+            axes.fill_between(x, np.subtract(y, error), np.add(y, error), color=look["color"], alpha=0.16, lw=0)
 
     def curve(self, axes: Axes, name: str, x: Any, y: Sequence[Measured], **look: Any) -> None:
         """A curve of measured numbers, with its 95% Monte-Carlo band."""
@@ -132,7 +126,7 @@ class Plot:
             axes.set(**{f"{name}scale": "log"})
             axis = getattr(axes, f"{name}axis")
             low, high = axis.get_view_interval()
-            steps = (1.0,) if high > 150 * low else (1, 2, 5) if high > 5 * low else (1, 1.5, 2, 3, 5, 7)
+            steps = (1.0,) if high > 150 * low else (1, 2, 5) if high > 8 * low else (1, 1.5, 2, 3, 5, 7)
             if high > 2 * low:
                 axis.set_major_locator(LogLocator(subs=steps, numticks=12))
             else:

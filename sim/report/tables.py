@@ -15,15 +15,7 @@ _LATEX = {char: "\\" + char for char in "&%$#_{}"} | {
     "|": "$|$", "[": "{[}", "*": "{*}", "×": r"$\times$", "−": "$-$", "–": "--", "≤": r"$\le$", "≥": r"$\ge$",
     "²": "$^2$", "₂": "$_2$", "∞": r"$\infty$", "ß": r"\ss{}", "ø": r"\o{}", "λ": r"$\lambda$",
 }  # fmt: skip
-_ACCENTS = {
-    "\u0300": "`",
-    "\u0301": "'",
-    "\u0302": "^",
-    "\u0303": "~",
-    "\u0308": '"',
-    "\u030a": "r",
-    "\u0327": "c",
-}
+_ACCENTS = {"\u0300": "`", "\u0301": "'", "\u0302": "^", "\u0303": "~", "\u0308": '"', "\u030a": "r", "\u0327": "c"}
 
 
 def _markdown(cell: str) -> str:
@@ -37,7 +29,7 @@ def _latex(cell: str) -> str:
 def _latex_character(char: str) -> str:
     if char in _LATEX or " " <= char <= "~":
         return _LATEX.get(char, char)
-    letter, *marks = unicodedata.normalize("NFD", char)
+    letter, *marks = list(unicodedata.normalize("NFD", char))
     if letter.isascii() and len(marks) == 1 and marks[0] in _ACCENTS:
         return f"\\{_ACCENTS[marks[0]]}{{{letter}}}"
     if char in "αβγδεζηθικμνξπρστυφχψω":
@@ -60,7 +52,5 @@ def write_table(frame: pd.DataFrame, stem: Path) -> list[Path]:
     write_text("".join(f"| {' | '.join(line)} |\n" for line in lines), paths[1])
     top, *body = (" & ".join(map(_latex, row)) + r" \\" for row in (header, *rows))
     begin = r"\begin{tabular}{" + "".join("r" if right else "l" for right in numeric) + "}"
-    write_text(
-        "\n".join([begin, r"\hline", top, r"\hline", *body, r"\hline", r"\end{tabular}", ""]), paths[2]
-    )
+    write_text("\n".join([begin, r"\hline", top, r"\hline", *body, r"\hline", r"\end{tabular}", ""]), paths[2])
     return paths

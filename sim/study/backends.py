@@ -64,9 +64,7 @@ class Dask:
                 client = stack.enter_context(Client(cluster, timeout=self.timeout))
                 client.wait_for_workers(1, timeout=self.timeout)
             except (OSError, ValueError) as error:
-                raise InputError(
-                    f"backend.address={self.address}: no scheduler with a worker: {error}"
-                ) from error
+                raise InputError(f"backend.address={self.address}: no scheduler with a worker: {error}") from error
             threads = max(jobs, sum(client.nthreads().values()))
             with parallel_config("dask"):
                 yield Parallel(n_jobs=-1, pre_dispatch=2 * threads, **_OPTIONS)

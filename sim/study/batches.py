@@ -45,9 +45,7 @@ def _parts(nest: Any) -> Mapping[Any, Any] | None:
     if isinstance(nest, np.ndarray):
         return None
     if dataclasses.is_dataclass(nest):
-        own = (
-            item.name for item in dataclasses.fields(nest) if item.init and not item.metadata.get("shared")
-        )
+        own = (item.name for item in dataclasses.fields(nest) if item.init and not item.metadata.get("shared"))
         return {name: getattr(nest, name) for name in own}
     return dict(enumerate(nest)) if isinstance(nest, tuple) else nest if isinstance(nest, Mapping) else None
 

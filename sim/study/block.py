@@ -97,7 +97,8 @@ class Block:
         """The metrics' names, and their values (metrics, replications), NaN where a replication failed."""
         finite = np.ones(self.size, bool)
         output = np.asarray(output) if isinstance(output, list) else output
-        for part, leaf in list(leaves(output)) or [("", None)]:
+        parts: list[tuple[str, Any]] = list(leaves(output)) or [("", None)]
+        for part, leaf in parts:
             if np.shape(leaf)[:1] != (self.size,):
                 got = "None" if leaf is None else f"shape {np.shape(leaf)}"
                 raise OutputError(
@@ -105,11 +106,7 @@ class Block:
                     f"hold the block's {self.size} replications; or mark it with @sim.per_replication"
                 )
             if (array := np.asarray(leaf)).dtype.kind in "fc":
-                finite &= (
-                    np.isfinite(array)
-                    if array.ndim == 1
-                    else np.isfinite(array).reshape(self.size, -1).all(1)
-                )
+                finite &= np.isfinite(array) if array.ndim == 1 else np.isfinite(array).reshape(self.size, -1).all(1)
         scores, scorer = self.problem.score(output, self.truth), f"{self.cell.problem_spec[TARGET]}.score"
         if not isinstance(scores, Mapping) or not scores:
             raise OutputError(f"{scorer} must return a dictionary of metrics")
@@ -138,9 +135,7 @@ class Block:
 def _crash(task: Task, name: str, offset: int, error: BaseException) -> Crash:
     place = traceback.extract_tb(error.__traceback__)[-1]
     detail = f"{type(error).__name__}: {error} ({place.filename}, line {place.lineno})"
-    return Crash(
-        task.cell.keys[name], task.number, offset, str(error) if isinstance(error, OutputError) else detail
-    )
+    return Crash(task.cell.keys[name], task.number, offset, str(error) if isinstance(error, OutputError) else detail)
 
 
 def _compute(task: Task, raw: bool) -> list[Row | Crash]:

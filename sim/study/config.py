@@ -13,7 +13,7 @@ import yaml
 from hydra import compose, initialize_config_dir
 from hydra.core.config_store import ConfigStore
 from hydra.core.override_parser.overrides_parser import OverridesParser
-from hydra.core.override_parser.types import QuotedString, RangeSweep
+from hydra.core.override_parser.types import QuotedString
 from hydra.errors import HydraException
 from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import OmegaConfBaseException
@@ -59,15 +59,14 @@ def parse_override(text: str) -> Override:
         parsed = OverridesParser.create().parse_override(text)
     if parsed.is_delete():
         return Override(parsed.key_or_group, ())
-    value = parsed.value()
-    if isinstance(value, RangeSweep) and not (
-        value.step and (value.stop - value.start) / value.step <= MOST_CELLS
-    ):
+    value: Any = parsed.value()
+    ranged = parsed.is_range_sweep()
+    if ranged and not (value.step and (value.stop - value.start) / value.step <= MOST_CELLS):
         raise InputError(f"{text} has more values than the limit of {MOST_CELLS:,} cells")
-    if parsed.is_sweep_override() and not (parsed.is_choice_sweep() or parsed.is_range_sweep()):
+    if parsed.is_sweep_override() and not (parsed.is_choice_sweep() or ranged):
         raise InputError(f"{text}: a sweep is a list of values or range(start, stop, step)")
     values = list(parsed.sweep_iterator(_unquoted)) if parsed.is_sweep_override() else [value]
-    if isinstance(value, RangeSweep):  # 0.30000000000000004 must be the cell that 0.3 names
+    if ranged:  # 0.30000000000000004 must be the cell that 0.3 names
         values = [float(f"{item:.12g}") if isinstance(item, float) else item for item in values]
     if not values:
         raise InputError(f"{text} has no values")
@@ -76,9 +75,7 @@ def parse_override(text: str) -> Override:
 
 def merged(old: Any, new: Any) -> Any:
     """Dictionaries merge, unless the new one names another target, whose keys would differ."""
-    if not (isinstance(old, dict) and isinstance(new, dict)) or new.get(TARGET, old.get(TARGET)) != old.get(
-        TARGET
-    ):
+    if not (isinstance(old, dict) and isinstance(new, dict)) or new.get(TARGET, old.get(TARGET)) != old.get(TARGET):
         return new
     return old | {key: merged(old.get(key), value) for key, value in new.items()}
 
@@ -89,9 +86,7 @@ def to_yaml(config: Mapping[str, Any]) -> str:
 
 def resolved(config: Config) -> Config:
     with _blamed("cannot resolve the config"):
-        return cast(
-            Config, OmegaConf.to_container(OmegaConf.create(config), resolve=True, throw_on_missing=True)
-        )
+        return cast(Config, OmegaConf.to_container(OmegaConf.create(config), resolve=True, throw_on_missing=True))
 
 
 class Composer:

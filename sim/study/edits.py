@@ -31,9 +31,7 @@ def lookup(config: Any, key: str, default: Any = None) -> Any:
 def _with(node: Config, key: str, value: Any, *, adds: bool, above: str = "") -> Config:
     """A copy of `node` with one key set. A target may gain keys: they are checked against it later."""
     head, _, rest = key.partition(".")
-    if head not in node and (
-        value is DELETE or not (adds or is_spec(node) or (above and not rest and is_spec(value)))
-    ):
+    if head not in node and (value is DELETE or not (adds or is_spec(node) or (above and not rest and is_spec(value)))):
         known = [*map(str, node), *(f"problem.{name}" for name in node.get("problem") or () if name == head)]
         hint = suggest(f"problem.{head}" if f"problem.{head}" in known else head, known)
         raise InputError(f"{above}{head}: no such key; {hint}")

@@ -69,15 +69,11 @@ class Code:
         """A digest of the target's module and the local modules that it imports, however indirectly."""
         if target not in self._targets:
             if target.startswith("__main__."):
-                raise ImportError(
-                    "workers cannot see a script's or notebook's own names; move it to a module"
-                )
+                raise ImportError("workers cannot see a script's or notebook's own names; move it to a module")
             texts: dict[str, bytes] = {}
             self._follow(target, texts, is_target=True)
             self._targets[target] = digest(sorted(texts.items()))
-            local = {
-                name: found for name, found in self._sources.items() if found and self._local(name, found)
-            }
+            local = {name: found for name, found in self._sources.items() if found and self._local(name, found)}
             self.plugins = Plugins(self.plugins.folders, local)
             self.plugins.activate()
         return self._targets[target]
@@ -116,20 +112,14 @@ class Code:
         else:
             with suppress(ValueError):
                 spec = find_spec(name)
-                elsewhere = (
-                    Path(spec.origin) if spec and spec.origin and spec.origin.endswith(".py") else None
-                )
+                elsewhere = Path(spec.origin) if spec and spec.origin and spec.origin.endswith(".py") else None
             # A file in the working folder must not replace a library that is already running.
-            roots = (
-                [] if elsewhere and _installed(elsewhere) and name in sys.modules else [*self.plugins.folders]
-            )
+            roots = [] if elsewhere and _installed(elsewhere) and name in sys.modules else [*self.plugins.folders]
         files = [path for root in roots for path in (root / last / "__init__.py", root / f"{last}.py")]
         for path in (*files, elsewhere):
             if path and path.is_file():
                 return Source(path, path.read_bytes())
-        return next(
-            (Source(root / last / "__init__.py", b"") for root in roots if (root / last).is_dir()), None
-        )
+        return next((Source(root / last / "__init__.py", b"") for root in roots if (root / last).is_dir()), None)
 
 
 def _imports(name: str, source: Source) -> Iterator[str]:

@@ -66,8 +66,7 @@ def load(study: str | Path, overrides: Sequence[str] = (), *, quick: bool = Fals
         quick=quick,
         path=path,
         report=report,
-        config=settled
-        | {key: value for key, value in (layout | {"expand": plan["expand"]}).items() if value},
+        config=settled | {key: value for key, value in (layout | {"expand": plan["expand"]}).items() if value},
         settings=settings,
         backend=backend,
         cells=cells,
@@ -146,8 +145,6 @@ def _apply(
 
 def _report(composer: Composer, path: Path, parents: list[str]) -> Path | None:
     """The study's own figure code, or else that of the study it extends."""
-    extended = [
-        configs(folder)[name] for name in parents for folder in composer.folders if name in configs(folder)
-    ]
+    extended = [configs(folder)[name] for name in parents for folder in composer.folders if name in configs(folder)]
     candidates = (each.with_name(f"{each.stem}_report.py") for each in (path, *extended))
     return next((candidate for candidate in candidates if candidate.is_file()), None)

@@ -61,9 +61,7 @@ class Settings:
     def __post_init__(self) -> None:
         valid = self.jobs in (None, -1) or 1 <= (self.jobs or 0) <= 10_000
         require(valid, "jobs", self.jobs, "from 1 to 10,000, or null for all cores")
-        require(
-            self.precision is None or 0 < self.precision < 1, "precision", self.precision, "between 0 and 1"
-        )
+        require(self.precision is None or 0 < self.precision < 1, "precision", self.precision, "between 0 and 1")
         require(self.max_replications >= 1, "max_replications", self.max_replications, "at least 1")
 
 

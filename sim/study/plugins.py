@@ -56,9 +56,7 @@ class _Finder:
         self.plugins = Plugins()
         self.added: list[str] = []
 
-    def find_spec(
-        self, name: str, path: Sequence[str] | None, target: ModuleType | None = None
-    ) -> ModuleSpec | None:
+    def find_spec(self, name: str, path: Sequence[str] | None, target: ModuleType | None = None) -> ModuleSpec | None:
         if (source := self.plugins.sources.get(name)) is None:
             return None
         return spec_from_file_location(name, source.path, loader=_Loader(name, source))

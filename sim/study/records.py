@@ -20,13 +20,8 @@ _GROUP_ROWS = 200_000
 def _git_commit(folder: Path) -> str | None:
     with suppress(OSError, subprocess.SubprocessError):
         head, changes = (
-            subprocess.run(
-                ["git", *words], cwd=folder, capture_output=True, text=True, check=True
-            ).stdout.strip()
-            for words in (
-                ["rev-parse", "HEAD"],
-                ["status", "--porcelain", "-uno", "--", ":/*.py", ":/*.yaml"],
-            )
+            subprocess.run(["git", *words], cwd=folder, capture_output=True, text=True, check=True).stdout.strip()
+            for words in (["rev-parse", "HEAD"], ["status", "--porcelain", "-uno", "--", ":/*.py", ":/*.yaml"])
         )
         return head + "-dirty" * bool(changes)
     return None
@@ -52,17 +47,11 @@ def write_raw(run: Run, store_path: Path, path: Path) -> None:
     swept = run.summary[list(run.study.columns.values())]
     mixed = {name for name in swept if swept[name].dtype == object}
     kinds = {name: pa.string() if name in mixed else pa.array(swept[name]).type for name in swept}
-    metrics = dict.fromkeys(
-        name for cell in run.cells for tally in cell.tallies.values() for name in tally.metrics
-    )
+    metrics = dict.fromkeys(name for cell in run.cells for tally in cell.tallies.values() for name in tally.metrics)
     kinds |= {"estimator": pa.string(), "replication": pa.int64()}
     columns = {metric: f"metric.{metric}" if metric in kinds else metric for metric in metrics}
     schema = pa.schema(kinds | dict.fromkeys(columns.values(), pa.float64()))
-    with (
-        closing(Store(store_path)) as store,
-        replacing(path) as draft,
-        pq.ParquetWriter(draft, schema) as writer,
-    ):
+    with closing(Store(store_path)) as store, replacing(path) as draft, pq.ParquetWriter(draft, schema) as writer:
         for result in run.cells:
             size = result.cell.sizes.block
             labels = dict(zip(swept, run.labels(result), strict=True))
@@ -81,8 +70,5 @@ def write_raw(run: Run, store_path: Path, path: Path) -> None:
                         for key in schema.names
                     }
                     table["replication"] = start * size + np.arange(rows)
-                    table |= {
-                        columns[metric]: own.ravel()
-                        for metric, own in zip(tally.metrics, scores, strict=True)
-                    }
+                    table |= {columns[metric]: own.ravel() for metric, own in zip(tally.metrics, scores, strict=True)}
                     writer.write_table(pa.table(table, schema))

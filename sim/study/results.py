@@ -41,9 +41,7 @@ class Tally:
         metrics, sizes, moments, failure = None, array("q"), bytearray(), None
         for row in rows:
             if row.metrics != (metrics := metrics or row.metrics):
-                raise InputError(
-                    f"{estimator} was scored on {metrics} in one block and {row.metrics} in another"
-                )
+                raise InputError(f"{estimator} was scored on {metrics} in one block and {row.metrics} in another")
             if failure is None and row.first_failure is not None:
                 failure = row.number, row.first_failure
             sizes.extend((row.number, row.count))
@@ -172,9 +170,7 @@ class Run:
     @cached_property
     def metric(self) -> str:
         """The headline metric."""
-        firsts = (
-            tally.metrics[0] for result in self.cells for tally in result.tallies.values() if tally.metrics
-        )
+        firsts = (tally.metrics[0] for result in self.cells for tally in result.tallies.values() if tally.metrics)
         return self.study.settings.metric or next(firsts, "none")
 
     @property
@@ -192,9 +188,7 @@ class Run:
         study = self.study
         words = ["sim", "replay" if failure else "run", study.reference, *["--quick"] * study.quick]
         if failure:
-            number = next(
-                at for at, cell in enumerate(study.cells) if cell.values == failure.result.cell.values
-            )
+            number = next(at for at, cell in enumerate(study.cells) if cell.values == failure.result.cell.values)
             words += ["--replication", str(failure.replication), "--cell", str(number)]
             words += ["--estimator", failure.estimator]
         return shlex.join([*words, *study.overrides])
@@ -208,18 +202,14 @@ class Run:
         """The cells with these values of swept keys or of the problem's attributes."""
         cells = tuple(cell for cell in self.cells if all(cell[name] == wanted[name] for name in wanted))
         if not cells:
-            raise Missing(
-                "the run has no cell with " + ", ".join(f"{name}={wanted[name]}" for name in wanted)
-            )
+            raise Missing("the run has no cell with " + ", ".join(f"{name}={wanted[name]}" for name in wanted))
         return replace(self, cells=cells)
 
     def by(self, *names: str) -> dict[Any, "Run"]:
         """The cells split by one name or by a tuple of them, in the order of the sweep."""
         groups: dict[Any, list[CellResult]] = {}
         for cell in self.cells:
-            values = tuple(
-                str(each) if isinstance(each := cell[name], dict | list) else each for name in names
-            )
+            values = tuple(str(each) if isinstance(each := cell[name], dict | list) else each for name in names)
             groups.setdefault(values[0] if len(names) == 1 else values, []).append(cell)
         return {key: replace(self, cells=tuple(cells)) for key, cells in groups.items()}
 

@@ -49,7 +49,8 @@ def simulate(study: Study, out: Path, *, fresh: bool = False, raw: bool = False)
         store = stack.enter_context(closing(Store(store_path(out, study))))
         if fresh:
             store.forget(key for cell in study.cells for key in cell.keys.values())
-        runner, results = _Runner(study, store, stack, jobs, raw), {}
+        runner = _Runner(study, store, stack, jobs, raw)
+        results: dict[int, CellResult] = {}
         wanted = {index: cell.sizes.blocks for index, cell in enumerate(study.cells)}
         while wanted:
             runner.fill([(study.cells[index], blocks) for index, blocks in wanted.items()])
@@ -63,9 +64,7 @@ def _blocks_needed(result: CellResult, settings: Settings) -> int:
     """How many blocks the precision calls for. It depends on the first blocks alone, and so not on `jobs`."""
     known = {metric for tally in result.tallies.values() for metric in tally.metrics}
     if settings.metric and known and settings.metric not in known:
-        raise InputError(
-            f"metric={settings.metric}: no such metric; {suggest(settings.metric, sorted(known))}"
-        )
+        raise InputError(f"metric={settings.metric}: no such metric; {suggest(settings.metric, sorted(known))}")
     if settings.precision is None or result.crashes:
         return result.blocks
     excess = result.relative_error(settings.metric) / settings.precision
@@ -92,11 +91,7 @@ class _Runner:
         console = Console(stderr=True)
         columns = TextColumn("{task.description}", markup=False), BarColumn(), TaskProgressColumn()
         self.progress = Progress(
-            *columns,
-            TimeRemainingColumn(),
-            console=console,
-            transient=True,
-            disable=not console.is_interactive,
+            *columns, TimeRemainingColumn(), console=console, transient=True, disable=not console.is_interactive
         )
         self.bar = self.progress.add_task(study.run_name)
 
@@ -168,9 +163,7 @@ class _Runner:
             for ticket, results, done, seconds in arrivals:
                 unsaved += [result for result in results if isinstance(result, Row)]
                 for crash in (result for result in results if isinstance(result, Crash)):
-                    self.crashes[crash.key] = min(
-                        crash, self.crashes.get(crash.key, crash), key=lambda c: c.number
-                    )
+                    self.crashes[crash.key] = min(crash, self.crashes.get(crash.key, crash), key=lambda c: c.number)
                 batch = self.sent.pop(ticket)
                 self.returned.extend(batch[done:])
                 # Batches of half a worker's patience hide the cost of sending them.
@@ -188,7 +181,5 @@ class _Runner:
 
 def _tasks(cell: Cell, blocks: int, missing: Mapping[str, tuple[int, set[int]]]) -> Iterator[Task]:
     for number in range(blocks):
-        if names := tuple(
-            name for name, (start, saved) in missing.items() if number >= start and number not in saved
-        ):
+        if names := tuple(name for name, (start, saved) in missing.items() if number >= start and number not in saved):
             yield Task(cell, number, names)

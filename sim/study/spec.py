@@ -16,13 +16,7 @@ from sim.errors import InputError, suggest
 
 Spec = Mapping[str, Any]
 TARGET = "_target_"
-_WORDS = {
-    int: "a whole number",
-    float: "a number",
-    bool: "true or false",
-    str: "text",
-    types.NoneType: "null",
-}
+_WORDS = {int: "a whole number", float: "a number", bool: "true or false", str: "text", types.NoneType: "null"}
 
 
 def is_spec(value: object) -> bool:
@@ -120,7 +114,8 @@ def made(spec: Spec, where: str) -> Any:
 def typed(value: Any, annotation: Any, where: str) -> Any:
     """The value as the annotated type. Only plain data is checked."""
     union = typing.get_origin(annotation) in (typing.Union, types.UnionType)
-    options, expected = typing.get_args(annotation) if union else (annotation,), []
+    options = typing.get_args(annotation) if union else (annotation,)
+    expected: list[str] = []
     number = isinstance(value, int | float) and not isinstance(value, bool) and not math.isnan(value)
     for option in options:
         origin = typing.get_origin(option)

@@ -65,9 +65,7 @@ class Store:
                 for statement in (*_SCHEMA.split(";"), *stamps):
                     self.connection.execute(statement)
             if pragma("application_id") == _APPLICATION and (found := pragma("user_version")) != FORMAT:
-                raise InputError(
-                    f"{self.path} has format {found}, and this pessim reads {FORMAT}: upgrade pessim"
-                )
+                raise InputError(f"{self.path} has format {found}, and this pessim reads {FORMAT}: upgrade pessim")
             if pragma("application_id") != _APPLICATION or pragma("quick_check(blocks)") != "ok":
                 raise InputError(f"{self.path} {_DAMAGED}")
 

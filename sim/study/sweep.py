@@ -51,8 +51,9 @@ class Sweep:
         self, cases: Any, axes: Mapping[str, Sequence[Any]], pins: Mapping[str, Any], expand: Any
     ) -> tuple[Cell, ...]:
         """`pins` are single values from the command line. Like an axis, they win over a case's own."""
-        if is_spec(cases):
-            cases = self._function(cases, "cases")()
+        if scaled := is_spec(cases):  # a function sees the sizes asked for, so those it returns are final
+            sizes = read_settings(Sizes, self.editor.resolve(self.editor.edited(self.editor.config, pins)))
+            cases = _called(self._function(cases, "cases"), replications=sizes.replications, block=sizes.block)
         listed = self._cases([{}] if cases is None else cases, "cases")
         if fixed := [key for key in axes if key.partition(".")[0] in (*RUN_KEYS, *_SIZE_KEYS)]:
             raise InputError(f"{fixed[0]} takes one value, and cannot be swept (a comma separates values)")
@@ -61,7 +62,9 @@ class Sweep:
         cells: dict[str, Cell] = {}
         for case, point in product(listed, product(*axes.values())):
             given = {**pins, **dict(zip(axes, point, strict=True))}
-            settings = {key: given.get(key, value) for key, value in case.items()}
+            settings = {
+                key: value if scaled and key in _SIZE_KEYS else given.get(key, value) for key, value in case.items()
+            }
             settings |= {key: given[key] for key in axes}
             for cell in self._expanded(settings, given, grow):
                 cells.setdefault(repr(sorted(cell.values.items(), key=lambda item: item[0])), cell)
@@ -73,18 +76,9 @@ class Sweep:
         if grow is None:
             yield cell
             return
-        offered = {
-            "problem": cell.problem,
-            "replications": cell.sizes.replications,
-            "block": cell.sizes.block,
-        }
-        offered["case"] = settings.get("case")
-        for extra in self._cases(
-            grow(**{key: offered[key] for key in offered if wants(grow, key)}), "expand"
-        ):
-            extra = {
-                key: value if key in _SIZE_KEYS else given.get(key, value) for key, value in extra.items()
-            }
+        sizes = {"replications": cell.sizes.replications, "block": cell.sizes.block}
+        for extra in self._cases(_called(grow, problem=cell.problem, case=settings.get("case"), **sizes), "expand"):
+            extra = {key: value if key in _SIZE_KEYS else given.get(key, value) for key, value in extra.items()}
             yield self._cell(settings | extra, given)
 
     def _function(self, spec: Any, where: str) -> Any:
@@ -133,6 +127,11 @@ class Sweep:
             stream = name if wants(estimator, "rng") else None
             self._estimators[seen] = spec, digest(_canonical(spec), self.code.of_config(spec), stream)
         return self._estimators[seen]
+
+
+def _called(function: Any, **offered: Any) -> Any:
+    """Call a function with those of the offered keywords that it declares."""
+    return function(**{key: value for key, value in offered.items() if wants(function, key)})
 
 
 def _canonical(spec: Spec) -> str:

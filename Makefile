@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: reproduce setup test lint bench
+.PHONY: reproduce setup test lint manual wheel bench
 
 reproduce: setup
 	$(BIN)/sim reproduce
@@ -9,7 +9,13 @@ reproduce: setup
 setup: .venv/installed
 
 test: setup
-	$(BIN)/pytest -q -n auto
+	$(BIN)/pytest -q -n auto -m "not manual"
+
+manual: setup
+	$(BIN)/pytest -q -n auto -m manual
+
+wheel:
+	PYTHON=$(PYTHON) .ci/wheel
 
 lint: setup
 	$(BIN)/ruff check .

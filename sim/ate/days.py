@@ -54,7 +54,7 @@ class Days:
             """The value; the shares in its error of the days fitted, and of the experiment's first states."""
             estimate, slope, by_day = arm_value(states, rewards, used, start[:, 0], starts, pooled, jackknife)
             if jackknife:
-                by_day = (by_day.mean(axis=1, keepdims=True) - by_day) * sqrt(1 - 1 / used.shape[1])
+                by_day = (by_day.mean(axis=1, keepdims=True) - by_day) * sqrt(1 - 1 / len(used[0]))
             return estimate, by_day, np.vecdot(spread, slope[:, None]) / sqrt(days * (days - jackknife))
 
         # Leaving out an experiment's day moves the first state too, so its jackknife includes that share.

@@ -14,7 +14,7 @@ from sim.ate.risk import at_statistic, normal_grid
 from sim.ate.rules import Rule
 from sim.errors import InputError
 
-_THETAS = np.concatenate([np.arange(0, 6, 0.25), [6, 7, 8, 10, 14, 20, 50, 1e3]])
+_THETAS = np.concatenate([np.arange(0, 6, 0.25), [6, 7, 8, 10, 14, 20, 50, 1e3, 1e7]])
 _RHO_STEP, _SCALE_STEP = 0.1, 0.3  # the table's spacing in artanh ρ and in log sqrt(D / var_e)
 
 

@@ -30,8 +30,12 @@ class Samples:
         return int(self.outcome.shape[-1])
 
     @property
+    def coefficients(self) -> int:
+        return int(self.rank or self.covariates.shape[1] + 1)
+
+    @property
     def df(self) -> int:
-        rows = self.n - 2 * (self.rank or self.covariates.shape[1] + 1)
+        rows = self.n - 2 * self.coefficients
         return int(rows if self.clusters is None else min(rows, len(np.unique(self.clusters)) - 2))
 
     def scores(self, recipe: Recipe) -> Scores:

@@ -126,8 +126,9 @@ class Scores:
         """
         samples, n = self.samples, self.samples.n
         control, (pi, history_pi) = ~samples.treated, self.source
-        own = np.vecdot(self.residual * control, self.residual) / np.count_nonzero(control, axis=1)
-        historical = np.vecdot(self.history_residual, self.history_residual) / self.history_residual.shape[1]
+        fitted = samples.coefficients if isinstance(self.model, LeastSquares) else 0
+        own = np.vecdot(self.residual * control, self.residual) / (np.count_nonzero(control, axis=1) - fitted)
+        historical = np.vecdot(self.history_residual, self.history_residual) / (self.history_residual.shape[1] - fitted)
         k = ((own + 1e-100) / (historical + 1e-100))[:, None]
         mc, history_mc = self.model.predict("control", "history")
         if samples.propensity is None:

@@ -265,7 +265,8 @@ def _narrowest(tree: Tree, targets: Array, penalty: Array, lipschitz: float, bet
     # In tree order a target's width is a good guess at the next one's, and their leaves stay in cache.
     _sort(places, order, size)
     radii, counts, totals, width = np.empty(size), np.empty(size, np.int64), np.empty(size), np.inf
-    for target in order:
+    for place in range(size):
+        target = order[place]
         safe = attained[target] * _SLACK
         limit = min((1.02 + 0.01 * targets.shape[1]) * width, safe)
         while True:

@@ -55,7 +55,8 @@ class Editor:
     def group_of(self, key: str) -> str | None:
         """The config group that a key chooses from: `reward`, also when it is spelt `problem.reward`."""
         name, current = key.rpartition(".")[2], lookup(self.config, key)
-        fits = isinstance(current, dict) or (name == key and (current is None or key == "backend"))
+        plain = isinstance(lookup(self.config, f"problem.{key}"), int | float | str)  # an ATE's shift is a number
+        fits = isinstance(current, dict) or (name == key and not plain and (current is None or key == "backend"))
         return name if fits and self.composer.options(name) else None
 
     def edited(self, config: Config, settings: Mapping[str, Any], *, adds: bool = False) -> Config:

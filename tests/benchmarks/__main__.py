@@ -1,0 +1,17 @@
+"""`make bench` runs every group; `make bench ONLY="policy ate"` runs some."""
+
+import sys
+from contextlib import chdir
+from importlib import import_module
+from tempfile import TemporaryDirectory
+
+from tests.support import ROOT
+
+GROUPS = ("policy", "ate", "engine", "commands", "reproduce")
+
+sys.path.insert(0, str(ROOT))
+print("| Work | Measured | Baseline | Ratio | Target |\n|:--|--:|:--|--:|:--|")
+for group in sys.argv[1:] or GROUPS:
+    with TemporaryDirectory() as folder, chdir(folder):
+        for ratio in import_module(f"tests.benchmarks.{group}").ratios():
+            print(ratio, flush=True)

@@ -1,0 +1,27 @@
+"""What several test files and the benchmarks share."""
+
+from pathlib import Path
+
+import numpy as np
+
+from sim.ate import Market, MarketTrial
+from sim.study.load import load
+from sim.study.runner import simulate
+
+ROOT = Path(__file__).parent.parent
+
+
+def simulated(study, *overrides, out=Path(), **options):
+    """A run without its figures."""
+    return simulate(load(study, overrides), Path(out), **options)
+
+
+def sine_trial(steps=24, **options):
+    """S' = 0.5 c + 0.5 S + 0.3 A + N(0, 0.5²) and R = 10 + 2 c + S + 0.3 A + N(0, 1), for a daily sine c."""
+    cycle, state = np.sin(2 * np.pi * np.arange(steps) / steps), np.zeros(steps)
+    for step in range(steps - 1):
+        state[step + 1] = 0.5 * cycle[step] + 0.5 * state[step]
+    reward, effect = 10 + 2 * cycle + state, 0.3 + np.mean(0.6 * (1 - 0.5 ** np.arange(steps)))
+    scales = np.column_stack([np.append(1, np.full(steps - 1, 0.5)), np.ones(steps)])
+    market = Market(np.column_stack([state, reward]), scales, [[0.5, 1]])
+    return MarketTrial(market, effect=effect / reward.mean(), carryover=1 - 0.3 / effect, **options)

@@ -23,7 +23,7 @@ def compiled(function: _F, **options: Any) -> _F:
 
 def inlined(function: _F) -> _F:
     """Compile a small helper into its callers, which spares the cost of passing arrays."""
-    return compiled(function, forceinline=True)
+    return compiled(function, forceinline=True, no_cpython_wrapper=True, no_cfunc_wrapper=True)
 
 
 def vectorised(function: _F) -> _F:

@@ -54,7 +54,7 @@ class Days:
             """The value; the shares in its error of the days fitted, and of the experiment's first states."""
             estimate, slope, by_day = arm_value(states, rewards, used, start[:, 0], starts, pooled, jackknife)
             if jackknife:
-                by_day = (by_day.mean(axis=1, keepdims=True) - by_day) * sqrt(1 - 1 / len(used[0]))
+                by_day = (by_day.mean(axis=1, keepdims=True) - by_day) * sqrt(1 - 1 / used.shape[1])
             return estimate, by_day, np.vecdot(spread, slope[:, None]) / sqrt(days * (days - jackknife))
 
         # Leaving out an experiment's day moves the first state too, so its jackknife includes that share.
@@ -62,7 +62,7 @@ class Days:
         arms = [value(self.states, self.rewards, used, without) for used in (self.treated, ~self.treated)]
         (one, of_one), (zero, of_zero) = ((own, fit + (not jackknife) * first) for own, fit, first in arms)
         everywhere = np.ones(self.history_rewards.shape, bool)
-        fixed = np.repeat(start, everywhere.shape[1], axis=1)
+        fixed = np.repeat(start, self.history_rewards.shape[1], axis=1)
         history, of_history, of_first = value(self.history_states, self.history_rewards, everywhere, fixed)
         of_h = np.concatenate([of_one - of_first, -of_history], axis=1)
         return BaseEstimates.from_errors(one - zero, one - history, of_one - of_zero, of_h, days - 2)

@@ -73,11 +73,10 @@ class CrossFitted:
         from sklearn.base import clone
 
         samples, n = self.samples, self.samples.n
-        covariates = np.concatenate([samples.covariates, samples.history_covariates], axis=2)
         outcomes = np.concatenate([samples.outcome, samples.history_outcome], axis=1)
         wanted = (np.arange(outcomes.shape[1]) < n) | ("history" in groups)
         fitted = np.zeros(outcomes.shape)
-        for index, (columns, outcome) in enumerate(zip(covariates, outcomes, strict=True)):
+        for index, (columns, outcome) in enumerate(zip(samples.all_covariates, outcomes, strict=True)):
             used = np.full(len(outcome), "history" in groups)
             used[:n] = np.where(samples.treated[index], "treated" in groups, "control" in groups)
             for fold in range(FOLDS):

@@ -30,6 +30,11 @@ class Samples:
         return int(self.outcome.shape[-1])
 
     @property
+    def all_covariates(self) -> Array:
+        """The experiment's rows, then the history's."""
+        return np.concatenate([self.covariates, self.history_covariates], axis=2)
+
+    @property
     def coefficients(self) -> int:
         return int(self.rank or self.covariates.shape[1] + 1)
 

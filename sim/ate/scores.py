@@ -52,8 +52,7 @@ class Scores:
         size, history = samples.history_outcome.shape
         if not self.recipe.reweights:
             return n / (n + history), n / (n + history)
-        covariates = np.concatenate([samples.covariates, samples.history_covariates], axis=2)
-        chances = linear.logistic(covariates, np.tile(np.arange(n + history) < n, (size, 1)))[1]
+        chances = linear.logistic(samples.all_covariates, np.tile(np.arange(n + history) < n, (size, 1)))[1]
         chances = np.clip(chances, 1e-100, 1 - _TINY)
         return chances[:, :n], chances[:, n:]
 

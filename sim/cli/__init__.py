@@ -1,5 +1,6 @@
 """The `sim` command. Each command imports its libraries when it runs, so that help is instant."""
 
+import io
 import signal
 import sys
 
@@ -22,6 +23,8 @@ def sim() -> None:
 def main(arguments: list[str] | None = None) -> int:
     """Exit status: 0 done, 1 an estimator raised, 2 bad input, 130 interrupted."""
     signal.signal(signal.SIGTERM, signal.default_int_handler)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # a terminal may lack α or a label's letters
     try:
         return int(sim.main(arguments, "sim", standalone_mode=False) or 0)
     except click.exceptions.NoArgsIsHelpError as error:

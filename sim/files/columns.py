@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Mapping
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Literal
@@ -41,6 +42,8 @@ class Labels:
     @classmethod
     def of(cls, column: pd.Series) -> "Labels":
         codes, found = pd.factorize(column)
+        if column.dtype.kind in "biuf":
+            return cls(codes, found.tolist())
         tidy = [
             unicodedata.normalize("NFC", each.strip()) if isinstance(each, str) else each for each in found.tolist()
         ]
@@ -55,7 +58,7 @@ class Labels:
     @cached_property
     def keys(self) -> list[str]:
         """The levels in a form that two files agree on: 1, 1.0 and "1" are one, as are "A" and "a"."""
-        whole = (re.sub(r"^(-?\d+)[.,]0*$", r"\1", str(level)) for level in self.levels)
+        whole = (re.sub(r"^(-?\d+)[.,]0*$", r"\1", unicodedata.normalize("NFKC", str(level))) for level in self.levels)
         return [key.casefold() for key in whole]
 
 
@@ -79,9 +82,12 @@ class Table:
             name: _as_arrow(column) for name, column in raw.items() if kinds[name] != "label" and _holds_text(column)
         }
         mark = decimal or decimal_mark(texts, frame.attrs.get("separator"), self.source)
-        self.columns = {name: self._read(name, raw[name], kinds[name], texts.get(name), mark) for name in kinds}
+        with ThreadPoolExecutor() as pool:  # Arrow parses without the GIL
+            mapper = pool.map if len(texts) > 1 and len(frame) > 50_000 else map
+            read = mapper(lambda name: self._read(name, raw[name], kinds[name], texts.get(name), mark), kinds)
+            self.columns = dict(zip(kinds, read, strict=True))
         self.kept = self._complete_rows(drop_missing)
-        self.dropped = len(frame) - int(self.kept.sum())
+        self.dropped = len(frame) - int(np.count_nonzero(self.kept))
         if self.dropped:
             self.columns = {name: column[self.kept] for name, column in self.columns.items()}
             self.index = self.index[self.kept]

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Self
+from typing import Literal, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -72,9 +72,13 @@ class Design:
             for suffix in ([""] if levels is None else [f" = {level}" for level in levels.values()])
         ]
 
-    def matrix(self, table: Table) -> NDArray[np.float64]:
+    def rows(self, table: Table) -> NDArray[np.float64]:
+        """(rows, columns)."""
+        return self.matrix(table, "F").T
+
+    def matrix(self, table: Table, order: Literal["C", "F"] = "C") -> NDArray[np.float64]:
         """(columns, rows). A level that the design has not seen has no indicator."""
-        matrix, row = np.empty((len(self.names), len(table))), 0
+        matrix, row = np.empty((len(self.names), len(table)), order=order), 0
         for name, levels in self.levels.items():
             if levels is None:
                 matrix[row], row = table.numbers(name), row + 1

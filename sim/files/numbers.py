@@ -14,7 +14,7 @@ from sim.errors import InputError
 MISSING = ("", "na", "n/a", "nan", "null", "#n/a", "<na>", "nat", ".")
 _WORDS = {"true": "1", "false": "0", "yes": "1", "no": "0"}
 _GROUP = {".": r"[, '’\x{a0}\x{202f}]", ",": r"[. '’\x{a0}\x{202f}]"}
-_SAMPLE = 2000
+_SAMPLE = 500
 
 
 def _tidy(text: pa.ChunkedArray) -> pa.ChunkedArray:

@@ -11,6 +11,7 @@ from itertools import islice
 from pathlib import Path
 
 import charset_normalizer
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.csv
@@ -77,38 +78,40 @@ def _text(path: Path, columns: Sequence[str]) -> pd.DataFrame:
     match = charset_normalizer.from_bytes(data, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1).best()
     if match is None:
         raise InputError(f"{path.name} is not text; save it as CSV (UTF-8), Excel or Parquet")
-    text = str(match)
-    lines = list(islice(io.StringIO(text[: 1 << 22], newline=""), _HEADER_WITHIN))
+    lines = list(islice(io.StringIO(str(match)[: 1 << 22], newline=""), _HEADER_WITHIN))
     number = _header((_split(line)[0] for line in lines), columns, path.name)
     names, separator = _split(lines[number])
-    places = [str(place) for place in range(len(names))]
-    body = memoryview(text.encode())[len("".join(lines[: number + 1]).encode()) :]
-    skipped: list[int] = []
-    ragged: list[InputError] = []
-
-    def judge(row: pyarrow.csv.InvalidRow) -> str:
-        if re.fullmatch(r'[\s,;|"]*', row.text):
-            skipped.append(row.number)
-            return "skip"
-        cells = f"{row.actual_columns} cells where the header has {len(names)}"
-        ragged.append(InputError(f"{path.name}: row {number + 1 + row.number} has {cells}: {row.text[:60]!r}"))
-        return "error"
-
-    if not len(body):
+    if not "".join(lines[number + 1 :]).strip() and len(lines) < _HEADER_WITHIN:
         return pd.DataFrame(columns=names)
-    try:
-        table = pyarrow.csv.read_csv(
-            pa.BufferReader(body),
-            pyarrow.csv.ReadOptions(column_names=places, use_threads=False, block_size=1 << 24),
-            pyarrow.csv.ParseOptions(
-                delimiter=separator, newlines_in_values=True, ignore_empty_lines=False, invalid_row_handler=judge
-            ),
+    places = [str(place) for place in range(len(names))]
+    uneven: list[pyarrow.csv.InvalidRow] = []
+
+    def parse(*, threads: bool) -> pa.Table:
+        uneven.clear()
+        reading = {"column_names": places, "skip_rows": number + 1, "encoding": match.encoding, "block_size": 1 << 23}
+        parsing = {"delimiter": separator, "newlines_in_values": True, "ignore_empty_lines": False}
+        return pyarrow.csv.read_csv(
+            pa.BufferReader(data),
+            pyarrow.csv.ReadOptions(**reading, use_threads=threads),
+            pyarrow.csv.ParseOptions(**parsing, invalid_row_handler=note),
             pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(places, pa.string())),
         )
-    except pa.ArrowInvalid as error:
-        raise (ragged[0] if ragged else error) from None
+
+    def note(row: pyarrow.csv.InvalidRow) -> str:
+        uneven.append(row)
+        return "skip"
+
+    table = parse(threads=True)
+    if uneven:  # only a single thread knows their numbers
+        table = parse(threads=False)
+    for row in uneven:
+        if not re.fullmatch(r'[\s,;|"]*', row.text):
+            cells = f"{row.actual_columns} cells where the header has {len(names)}"
+            raise InputError(f"{path.name}: row {row.number} has {cells}: {row.text[:60]!r}")
     frame = table.to_pandas(types_mapper=pd.ArrowDtype).set_axis(names, axis=1)
-    frame.index = pd.RangeIndex(1, len(frame) + len(skipped) + 1).difference(skipped) + (number + 1)
+    frame.index = pd.RangeIndex(number + 2, number + 2 + len(frame) + len(uneven)).difference(
+        [row.number for row in uneven]
+    )
     frame.attrs["separator"] = separator
     return frame
 
@@ -132,11 +135,13 @@ def _workbook(path: Path, columns: Sequence[str]) -> pd.DataFrame:
 
 
 def _without_blank_rows(frame: pd.DataFrame) -> pd.DataFrame:
-    blank = frame
+    blank = np.arange(len(frame))
     for place in range(frame.shape[1]):
-        column = blank.iloc[:, place]
+        if not len(blank):
+            return frame
+        column = frame.iloc[blank, place] if place else frame.iloc[:, 0]
+        empty = column.isna()
         if column.dtype.kind in "OU":
-            column = column.astype(pd.ArrowDtype(pa.string())) if column.dtype.kind == "U" else column.astype("string")
-            column = column.mask(column.str.strip() == "")
-        blank = blank[column.isna().to_numpy()]
-    return frame.drop(index=blank.index) if len(blank) else frame
+            empty |= (column if column.dtype.kind == "U" else column.astype("string")).str.strip() == ""
+        blank = blank[empty.to_numpy(bool)]
+    return frame.drop(index=frame.index[blank])

@@ -91,6 +91,9 @@ def advise(
     labels, rewards = logged.labels(action), logged.numbers(reward)
     if len(labels.levels) < 2:
         raise InputError(f"{logged.source}: column {action!r} has one action only, {labels.levels[0]!r}")
+    if (twins := pd.Index(labels.keys).duplicated(keep=False)).any():
+        alike = " and ".join(map(repr, np.array(labels.levels, object)[twins][:4]))
+        raise InputError(f"{logged.source}: column {action!r} has the actions {alike}; spell each one way, or apart")
     if len(labels.levels) > max(len(logged) / 2, 10):
         raise InputError(
             f"{logged.source}: column {action!r} has {len(labels.levels):,} values in {len(logged):,} rows, like an ID"
@@ -98,7 +101,7 @@ def advise(
     chances = logged.chances(propensity, certain=True) if propensity else None
     learner.fit_table(logged, names, labels, rewards)
     wanted = Table(target, "target", learner.kinds, drop_missing=drop_missing, decimal=decimal)
-    contexts, targets = learner.design_.matrix(logged).T, learner.design_.matrix(wanted).T
+    contexts, targets = learner.design_.rows(logged), learner.design_.rows(wanted)
     chosen, fit = learner.decide(targets)
     support = _support(learner, contexts, targets, chosen)
     numbers = pd.Index(learner.actions_).get_indexer(labels.levels)[labels.codes]
@@ -127,9 +130,5 @@ def _support(learner: NWLCB, contexts: Array, targets: Array, chosen: Array) -> 
     far they are. Near is within the bandwidth that is usual, at its 90th centile, on the log's own contexts.
     """
     _, usual = learner.decide(contexts[:: max(1, len(contexts) // _PROBES)])
-    model, support = learner.model_, np.zeros(len(targets), np.int64)
-    at, reach = model.place(targets), float(np.quantile(usual.bandwidth, 0.9))
-    for arm, index in enumerate(model.means.indexes):
-        if index is not None and (own := chosen == arm).any():
-            support[own] = index.balls(at[own], np.full(own.sum(), reach))[0]
-    return support
+    reach = np.full(len(targets), np.quantile(usual.bandwidth, 0.9))
+    return learner.model_.means.count(learner.model_.place(targets), chosen, reach, learner.threads)

@@ -70,7 +70,7 @@ def constants_cases(doublings: int = 6, lemma_replications: int = 1000) -> Cases
 
 
 def peer_cases(dims: Sequence[int], datasets: Sequence[str], replications: int) -> Cases:
-    """Five loggers at each dimension, with three times the replications at d = 2, then the data sets."""
+    """Five loggers at each dimension, with five times the replications at d = 2, then the data sets."""
     mostly, shifted = (
         {"_target_": "sim.policy.loggers.Mostly"},
         {"_target_": "sim.policy.shifts.Polynomial", "alpha": 3},
@@ -84,7 +84,7 @@ def peer_cases(dims: Sequence[int], datasets: Sequence[str], replications: int) 
     }
     synthetic = [
         {"case": name, "problem": {"dim": dim, "reward.relevant": max(2, dim // 2), **parts}}
-        | {"replications": replications * (3 if dim == 2 else 1)}
+        | {"replications": replications * (5 if dim == 2 else 1)}
         for dim in dims
         for name, parts in loggers.items()
     ]

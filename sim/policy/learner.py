@@ -79,7 +79,7 @@ class NWLCB:
         frame, self._named = _as_frame(X, "X"), isinstance(X, pd.DataFrame)
         require(np.shape(actions) == (len(frame),), "actions", np.shape(actions), f"one for each of {len(frame)} rows")
         require(np.shape(rewards) == (len(frame),), "rewards", np.shape(rewards), f"one for each of {len(frame)} rows")
-        logged = pd.DataFrame({"actions": pd.Series(actions).array, "rewards": pd.Series(rewards).array}, frame.index)
+        logged = pd.DataFrame({"actions": _as_column(actions), "rewards": _as_column(rewards)}, frame.index, copy=False)
         log = Table(logged, "the log", {"actions": "label", "rewards": "number"})
         contexts = Table(frame, "X", covariate_kinds(list(frame.columns), listed(self.categorical)))
         return self.fit_table(contexts, list(frame.columns), log.labels("actions"), log.numbers("rewards"))
@@ -94,7 +94,7 @@ class NWLCB:
         order = levels.map(str).argsort() if levels.dtype == object else levels.argsort()
         self.actions_: Array = levels.to_numpy()[order]
         self.n_features_in_ = len(context)
-        self.model_ = self.learn(self.design_.matrix(table).T, np.argsort(np.asarray(order))[actions.codes], rewards)
+        self.model_ = self.learn(self.design_.rows(table), np.argsort(np.asarray(order))[actions.codes], rewards)
         self.pessimism_ = self.model_.pessimism if self.pessimism is None else self.pessimism
         return self
 
@@ -138,7 +138,7 @@ class NWLCB:
             frame = frame.set_axis(list(kinds), axis=1)
         if not len(frame):
             return np.empty((0, len(self.design_.names)))
-        return self.design_.matrix(Table(frame, "targets", kinds)).T
+        return self.design_.rows(Table(frame, "targets", kinds))
 
     def balls(self, targets: Array) -> LocalFit:
         """Every action's ball at numeric targets."""
@@ -171,4 +171,11 @@ def _as_frame(values: Any, name: str) -> pd.DataFrame:
     if isinstance(values, pd.DataFrame):
         return values.rename(columns=str)
     require(np.ndim(values) in (1, 2), name, np.shape(values), "a table with a row for each context")
-    return pd.DataFrame(values).rename(columns="x{}".format)
+    frame = pd.DataFrame(values, copy=False)
+    frame.columns = [f"x{place}" for place in range(frame.shape[1])]
+    return frame
+
+
+def _as_column(values: Any) -> Any:
+    """Without a series' index, so that rows match by position."""
+    return values.array if isinstance(values, pd.Series) else values

@@ -104,15 +104,23 @@ def _best_radii(points: Array, targets: Array, penalty: Array, lipschitz: float,
             few_start, many_start, least_bias = ranges[pending, 2], ranges[pending, 3], biases[pending]
             while least_bias + penalty[many - 1] <= best:
                 if many - few <= _WALK:
-                    left, right = few_start - 1, few_start + few
-                    for count in range(few + 1, many):
+                    # Walk in from both ends at once: each step waits on its last, but not on the other's.
+                    left, right, low, high = few_start - 1, few_start + few, many_start, many_start + many - 1
+                    below, above = x - points[np.uint64(low)], points[np.uint64(high)] - x
+                    while many - few > 1 and least_bias + penalty[np.uint64(many - 1)] <= best:
                         before = x - points[np.uint64(left)] if left >= 0 else np.inf
                         after = points[np.uint64(right)] - x if right < size else np.inf
-                        left, right = left - (before <= after), right + (before > after)
-                        reach = min(before, after)
-                        width = _bias(reach, lipschitz, beta) + penalty[np.uint64(count)]
-                        if width <= best and (width < best or count < best_count):
-                            best, best_count, radius = width, count, reach
+                        left, right, few = left - (before <= after), right + (before > after), few + 1
+                        low, high, many = low + (below > above), high - (below <= above), many - 1
+                        below, above = x - points[np.uint64(low)], points[np.uint64(high)] - x
+                        inner, outer = min(before, after), max(below, above)
+                        least_bias = _bias(inner, lipschitz, beta)
+                        width = least_bias + penalty[np.uint64(few)]
+                        if width <= best and (width < best or few < best_count):
+                            best, best_count, radius = width, few, inner
+                        width = _bias(outer, lipschitz, beta) + penalty[np.uint64(many)]
+                        if width <= best and (width < best or many < best_count):
+                            best, best_count, radius = width, many, outer
                     break
                 count = (few + many) >> 1
                 low = max(many_start, few_start - (count - few))

@@ -14,7 +14,7 @@ from sim.errors import require
 from sim.policy.line import Line
 from sim.policy.space import Space
 
-_CHUNK = 4096  # targets handed to a thread at a time
+_CHUNK = 2048  # targets handed to a thread at a time
 
 
 @dataclass(frozen=True)
@@ -80,6 +80,18 @@ class LocalMeans:
             for start, stop in pairwise(edges)
         ]
 
+    def count(self, targets: Array, arms: Array, radii: Array, threads: int | None = 1) -> Array:
+        """For each target, the rows of its arm within its radius."""
+        counts = np.zeros(len(targets), np.int64)
+
+        def fill(rows: slice) -> None:
+            for arm, index in enumerate(self.indexes):
+                if index is not None and (own := arms[rows] == arm).any():
+                    counts[rows][own] = index.balls(targets[rows][own], radii[rows][own])[0]
+
+        spread(fill, len(targets), threads)
+        return counts
+
     def fit(
         self, targets: Array, constants: Constants, *, bandwidth: float | None = None, threads: int | None = 1
     ) -> LocalFit:
@@ -138,8 +150,7 @@ def _by_arm(contexts: Array, actions: Array, rewards: Array, arms: int) -> tuple
 
 def spread(fill: Callable[[slice], None], targets: int, threads: int | None) -> None:
     """Call `fill` on chunks of the targets, by default on all cores. The kernels release the GIL."""
-    size = _CHUNK if targets > 4 * _CHUNK else max(-(-targets // 4), 500)
-    chunks = [slice(row, row + size) for row in range(0, targets, size)]
+    chunks = [slice(row, row + _CHUNK) for row in range(0, targets, _CHUNK)]
     if threads == 1 or len(chunks) == 1:
         for chunk in chunks:
             fill(chunk)

@@ -12,13 +12,13 @@ _PRIOR_SD = 2.5  # of a column's log squared weight around the others'
 _EMPTY = 0.1  # kernel mass at the arm's mean, which steadies isolated rows
 
 
-def column_weights(contexts: Sequence[Array], rewards: Sequence[Array]) -> Array:
-    """Weights up to 1, from each arm's standardised rows. They are rounded, so that noise cannot move them."""
+def column_weights(arms: Sequence[tuple[Array, Array]]) -> Array:
+    """Weights up to 1, from each arm's standardised contexts and rewards. Rounding them hides numerical noise."""
     from scipy.optimize import minimize
 
-    dim, rows = contexts[0].shape[1], sum(map(len, rewards))
+    dim, rows = arms[0][0].shape[1], sum(len(y) for _, y in arms)
     blocks = []
-    for x, y in zip(contexts, rewards, strict=True):
+    for x, y in arms:
         count, y = -(-len(y) // _BLOCK), y - y.sum() / max(len(y), 1)
         blocks += [(x[at::count], y[at::count]) for at in spaced(count, count * _MOST_ROWS / rows)]
     blocks = [(x, y) for x, y in blocks if len(y) > 2 and y.any()]

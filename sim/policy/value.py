@@ -46,14 +46,13 @@ def held_out_value(
         fit = model.fit(contexts[held], learner.threads)
         chosen = fit.choose(model.pessimism if learner.pessimism is None else learner.pessimism)
         predicted, agrees = fit.estimate[np.arange(len(held)), chosen], chosen == actions[held]
-        chance = np.ones(len(held)) if propensity is None else propensity[held]
         if propensity is None:
             # Counting the row itself makes 1 / chance nearly unbiased for 1 / p, and keeps it finite.
-            at = model.place(contexts[held])
-            radius, rows = Neighbours(model.place(contexts[rest])).nearest(at, int(np.clip(sqrt(len(rest)), 20, 400)))
-            for arm, index in enumerate(model.means.indexes):
-                if index is not None and (own := agrees & (chosen == arm)).any():
-                    chance[own] = (index.balls(at[own], radius[own])[0] + 1) / (rows[own] + 1)
+            at, neighbours = model.place(contexts[held]), Neighbours(model.place(contexts[rest]))
+            radius, rows = neighbours.nearest(at, int(np.clip(sqrt(len(rest)), 20, 400)))
+            chance = (model.means.count(at, chosen, radius) + 1) / (rows + 1)
+        else:
+            chance = propensity[held]
         scores.append(predicted + agrees * (rewards[held] - predicted) / chance)
         seen.append(rewards[held])
     policy, logger = np.concatenate(scores), np.concatenate(seen)

@@ -26,7 +26,7 @@ def against_tree(dim, faster=None, *, n=200_000, layout="uniform", arms=2, noise
     def baseline():
         for arm, count in counts.items():
             own = actions == arm
-            rewards[own][cKDTree(contexts[own]).query(targets, [*range(1, round(count) + 1)])[1]].mean(axis=1)
+            rewards[own][cKDTree(contexts[own]).query(targets, round(count))[1]].reshape(queries, -1).mean(axis=1)
 
     unusual = [layout] * (layout != "uniform") + [f"{arms} arms"] * (arms > 2) + [f"noise {noise}"] * (noise != 0.5)
     work = ", ".join([f"NW-LCB, n = {n:,}, d = {dim}", *unusual])

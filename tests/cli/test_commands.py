@@ -79,6 +79,8 @@ def test_an_output_never_overwrites_an_input(examples, refused):
 def test_bad_files_get_one_line(examples, refused):
     assert "'customer'" in refused(*POLICY, "--context", "customer", "--output", "out.csv")
     assert "does not exist" in refused("ate", "nothing.csv", *ATE[2:])
+    Path("log.csv").write_text(Path("log.csv").read_text().replace("gift", "Gift", 1))
+    assert "'Gift' and 'gift'" in refused(*POLICY, "--output", "out.csv")
     Path("history.csv").write_text("")
     assert "history.csv is empty" in refused(*ATE)
 

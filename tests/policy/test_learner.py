@@ -1,4 +1,5 @@
 import pickle
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -13,6 +14,7 @@ from sim.policy.local import Constants
 from sim.policy.loggers import Mostly, uniform
 from sim.policy.metric import _error
 from sim.policy.rewards import Waves
+from sim.policy.tuning import Tuned
 from tests.policy.test_local import brute_force
 
 
@@ -32,7 +34,7 @@ def test_given_constants_match_brute_force():
     assert (policy.predict(targets) == np.sort(labels)[(balls[0] - balls[1]).argmax(axis=1)]).all()
 
 
-@pytest.mark.parametrize(("dim", "tied", "n"), [(1, False, 900), (3, False, 900), (2, True, 900), (2, False, 12_000)])
+@pytest.mark.parametrize(("dim", "tied", "n"), [(1, False, 900), (3, False, 900), (2, True, 900), (2, False, 60_000)])
 def test_tuned_decisions_ignore_units_row_order_and_names(dim, tied, n):
     contexts, actions, rewards, targets, _ = draw(dim, Mostly(0.3), n)
     if tied:
@@ -61,9 +63,18 @@ def test_a_knowing_logger_is_trusted_and_an_ignorant_one_is_not():
     assert trust(Mostly(0.1)) > 3 * trust(Mostly(0.4, arm=0))
 
 
+def test_merging_rows_of_a_long_log_costs_no_accuracy():
+    *log, targets, truth = draw(n=100_000)
+    model = Tuned(*log, 3)
+    merged = model.fit(targets).estimate
+    assert model.smoother.step
+    model.smoother = replace(model.smoother, indexes=model.means.indexes, step=0)
+    assert np.std(merged - truth) < 1.1 * np.std(model.fit(targets).estimate - truth)
+
+
 def test_one_lucky_row_does_not_win():
     rng = np.random.default_rng(0)
-    actions, rewards = np.append(np.zeros(500, int), 1), np.append(rng.normal(size=500), 0.7)
+    actions, rewards = np.append(np.zeros(500, int), 1), np.append(rng.normal(size=500), 3)
     assert not NWLCB().fit(rng.random(501), actions, rewards).predict(rng.random(50)).any()
 
 

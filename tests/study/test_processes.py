@@ -77,7 +77,7 @@ def saved():
 def finish(process, expected):
     _, error = process.communicate(timeout=120)
     assert process.returncode == 0, error
-    written = pd.read_csv("results/mine/summary.csv", float_precision="round_trip")
+    written = pd.read_csv("results/mine/summary.csv", engine="pyarrow")
     pd.testing.assert_frame_equal(written, expected, check_exact=True)
 
 

@@ -20,6 +20,7 @@ cases:
 sweep:
   problem.shift_sd: 0,1,1.5,2,3,4,6
 expand: {_target_: sim.ate.grids.by_cost, rows: 48, power: 1}
+metric: coverage
 replications: 20000  # at n = 48
 block: 1000
 quick: ['problem.shift_sd=0,3', replications=400, block=20]

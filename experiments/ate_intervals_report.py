@@ -12,7 +12,7 @@ from sim.report.style import BLACK, GREY, RED
 report = Report(
     "Combining an experiment with history: intervals",
     "Do the 95% intervals cover at every bias, and are they narrower than the experiment's own?",
-    axes=("case", "shift_sd", "covariate_shift", "tails", "n", "event_rate", "effect", "cluster_size", "bounded"),
+    axes=("case", "shift_sd"),
 )
 RULES = ("lasso", "nonpessi", "pessi", "capped", "minimax")
 BIAS = "bias, in standard deviations of its estimate"

@@ -29,7 +29,8 @@ def draw(run: Run, *, hidden: tuple[str, ...], relative: bool = False, reach: fl
     grid = panels(run)
     plot = Plot(len(grid), len(run.by("history_ratio")), sharex=True, sharey="row")
     for axes, (title, cells) in zip(plot.axes, grid.items(), strict=True):
-        cells = [cell for place, cell in enumerate(cells) if cell["shift"] <= reach or place < 2]
+        if len(near := [cell for cell in cells if cell["shift"] <= reach]) > 10:  # the paper's own grid
+            cells = near
         shifts, truth = [cell["shift"] for cell in cells], cells[0].problem.truth
         for name in (name for name in run.estimators if name not in hidden):
             mse = [cell.mean(name, "mse") / (cell.mean("edo", "mse") if relative else 1) for cell in cells]

@@ -26,18 +26,7 @@ from sim.report import (
 report = Report(
     "Combining an experiment with history: robustness",
     "Which wrong assumptions do the estimators survive, and how much does Lasso depend on its penalty?",
-    axes=(
-        "case",
-        "assignment",
-        "confounding",
-        "nonlinearity",
-        "propensity",
-        "covariate_shift",
-        "tails",
-        "n",
-        "shift_sd",
-        "penalty",
-    ),
+    axes=("case",),
 )
 NEGLIGIBLE = 0.2
 

@@ -7,4 +7,4 @@ expand: {_target_: sim.policy.grids.worst_case_grid}
 problem: {targets: 100}
 replications: 20
 block: 1
-quick: [cases.doublings=2, cases.rare_replications=100, problem.targets=8]
+quick: [expand.effort=0.1, cases.doublings=2, cases.rare_replications=100, problem.targets=8]

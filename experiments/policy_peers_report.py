@@ -9,7 +9,7 @@ from sim.report import CellResult, Measured, Plot, Report, Run, Verdict, at_leas
 report = Report(
     "NWLCB() against its peers",
     "Without being told any constant, does NW-LCB beat per-arm random forests, boosting and k-NN?",
-    axes=("case", "dim", "dataset", "problem", "logger", "shift", "relevant"),
+    axes=("case", "dim", "dataset"),
 )
 PEERS = ("forest", "boosting", "knn")
 LOGGERS = ("uniform", "near-optimal", "near-optimal, shifted", "two best", "one favourite")

@@ -19,4 +19,4 @@ sweep:
 expand: {_target_: sim.policy.grids.worst_case_grid}
 replications: 20  # the grid reads this as the number of blocks, and `block` as a scale for their size
 block: 1
-quick: ['problem.n=512,8192', problem.targets=40, block=1]
+quick: [expand.effort=0.2, 'problem.n=512,8192', problem.targets=40, block=1]

@@ -20,3 +20,7 @@ def suggest(word: str, choices: Iterable[str]) -> str:
     if nearest := get_close_matches(word, known, n=1):
         return f"did you mean {nearest[0]!r}?"
     return f"choose from {', '.join(known[:30]) or 'nothing'}{', …' if len(known) > 30 else ''}"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"

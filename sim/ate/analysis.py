@@ -4,23 +4,26 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from math import inf, isfinite, nan
 from typing import Any
+from warnings import warn
 
 import numpy as np
 import pandas as pd
 
 from sim.ate.base import BaseEstimates, Estimate
 from sim.ate.calendar import Calendar
+from sim.ate.days import fewest_days
 from sim.ate.estimators import BoundedBias, Efficient, Weighted
 from sim.ate.frames import Pair, Roles
 from sim.ate.intervals import tipping_point
 from sim.ate.market import Market
 from sim.ate.optimal import Capped, Minimax
+from sim.ate.outcomes import named_learner
 from sim.ate.recipe import Recipe, RecipeName, Variance
 from sim.ate.result import Result
 from sim.ate.rules import Fixed, Lasso, NonPessimistic, Pessimistic, Rule
 from sim.ate.samples import Samples
 from sim.ate.scores import Scores
-from sim.errors import InputError, require
+from sim.errors import InputError, counted, require
 from sim.files.columns import Kind, Table, distinct_roles
 from sim.files.design import listed
 
@@ -71,11 +74,13 @@ def estimate(
         max_bias: Adds the row `bounded`: the shortest interval that holds if |bias| is at most this.
         control: The control's label, where it is not evident.
         categorical: Covariates whose numbers are labels.
-        density_ratio, learner, pooled, variance: See `Recipe`.
+        learner: "forest", "boosting" or any scikit-learn regressor, cross-fitted as the outcome model.
+        density_ratio, pooled, variance: See `Recipe`.
         rules: Further weight rules, by the names of their rows.
         drop_missing: Drop rows with missing or infinite values, rather than refuse them.
         decimal: The decimal mark of numbers held as text, where it is ambiguous.
     """
+    learner = named_learner(learner) if isinstance(learner, str) else learner
     options = Recipe(
         recipe=recipe, level=level, density_ratio=density_ratio, learner=learner, pooled=pooled, variance=variance
     )
@@ -94,8 +99,10 @@ def estimate(
         "history_rows": len(pair.history),
         "treated_history_rows": pair.treated_in_history,
         "dropped_experiment_rows": pair.experiment.dropped,
-        "dropped_history_rows": pair.dropped_from_history,
+        "dropped_history_rows": pair.history.dropped,
         "control": pair.arms.control,
+        "treated": pair.arms.treated,
+        "cautions": result.diagnostics["cautions"] + _cautions(pair),
     }
     result = replace(result, diagnostics=result.diagnostics | facts)
     return _with_balance(result, pair, data.scores(options)) if isinstance(data, Samples) else result
@@ -132,6 +139,7 @@ def fit_market(
     states: Sequence[str],
     reward: str,
     lever: str | None = None,
+    drop_missing: bool = False,
     decimal: str | None = None,
 ) -> Market:
     """A market to simulate, from an A/A log. `lever` is the state that a treatment moves: by default the last."""
@@ -140,13 +148,17 @@ def fit_market(
     require(bool(names), "states", names, "one column or more")
     require(lever in (None, *names), "lever", lever, "one of the states")
     kinds: dict[str, Kind] = {day: "label", step: "label", **dict.fromkeys([*names, reward], "number")}
-    table = Table(log, "log", kinds, decimal=decimal)
+    table = Table(log, "log", kinds, drop_missing=drop_missing, decimal=decimal)
     rows = Calendar.of(table, day, step).rows
-    if len(rows) < len(names) + 2 or rows.shape[1] < 2:
-        raise InputError(
-            f"{table.source} has {len(rows)} days of {rows.shape[1]} steps; {len(names) + 2} of 2 are needed"
-        )
+    if len(rows) < (days := fewest_days(len(names), pooled=False)) or rows.shape[1] < 2:
+        shape = f"{counted(len(rows), 'day')} of {counted(rows.shape[1], 'step')}"
+        raise InputError(f"{table.source} has {shape}; the fit needs at least {days} days, and 2 steps a day")
     both = np.stack([table.numbers(name)[rows] for name in (*names, reward)], axis=2)
+    for name, spread in zip((*names, reward), np.ptp(both, axis=0).max(axis=0), strict=True):
+        if not spread:
+            raise InputError(f"{table.source}: column {name!r} is the same on every day; leave it out")
+    if table.dropped:
+        warn(f"left out {counted(table.dropped, 'row')}, of days with missing values", stacklevel=2)
     return Market.fit(both[..., :-1], both[..., -1], names.index(lever or names[-1]))
 
 
@@ -167,8 +179,26 @@ def _summarise(
     base = base if recipe.robust else replace(base, df=inf)
     point = tipping_point(base, recipe.level)
     facts = {"recipe": recipe.recipe, "level": recipe.level, "max_bias": max_bias, "overlap": overlap}
-    bias = {"bias": float(base.bias[0]), "bias_se": float(base.bias_se[0])}
+    bias: dict[str, Any] = {"bias": float(base.bias[0]), "bias_se": float(base.bias_se[0]), "cautions": []}
+    if overlap and max_bias is not None and abs(bias["bias"]) - 3 * bias["bias_se"] > max_bias:
+        bias["cautions"] = [f"The data contradict max_bias = {max_bias:g}, so do not use the bounded row."]
     return Result(table, facts | bias | {"tipping_point": point, "experiment_excludes_zero": point == inf}, base)
+
+
+def _cautions(pair: Pair) -> list[str]:
+    cautions = []
+    common = pair.outcome == pair.outcome[abs(pair.outcome).argmin()]
+    if (
+        len(np.unique(pair.outcome)) == 2
+        and (events := min((~common[arm]).sum() for arm in (pair.treated, ~pair.treated))) < 5
+    ):
+        cautions.append(
+            f"One arm has only {counted(int(events), 'event')}, so all intervals are rough, and those of history, "
+            "spe and bounded are too short."
+        )
+    if pair.roles.day is not None and not pair.roles.covariates:
+        cautions.append("No states were given as covariates, so any effect that carries over to later steps is missed.")
+    return cautions
 
 
 def _with_balance(result: Result, pair: Pair, scores: Scores) -> Result:
@@ -181,9 +211,18 @@ def _with_balance(result: Result, pair: Pair, scores: Scores) -> Result:
     gaps = {"before": mean - history_mean, "after": mean - history @ ratio / len(ratio)}
     unit = np.sqrt(np.where(variances > 1e-12, variances / 2, 1))
     balance = pd.DataFrame({when: gap / unit for when, gap in gaps.items()}, index=pair.design.names)
-    facts = {"effective_history_rows": float(scores.effective_rows[0]), "covered": float(scores.covered[0])}
+    facts: dict[str, Any] = {
+        "effective_history_rows": float(scores.effective_rows[0]),
+        "covered": float(scores.covered[0]),
+    }
     logs = None
     if scores.recipe.reweights and len(own):
         first, second = (np.log(pi / (1 - pi) * len(ratio) / own.shape[1]).ravel() for pi in scores.source)
         logs = first, second
+    if logs and result.diagnostics["overlap"] and (left := balance["after"].abs()).max() > 0.25:
+        facts["cautions"] = [
+            *result.diagnostics["cautions"],
+            f"Weighting cannot balance {left.idxmax()}: the history has few rows like the experiment's there, or none. "
+            "Do not rely on the rows history, spe or bounded.",
+        ]
     return replace(result, diagnostics=result.diagnostics | facts, balance=balance, log_ratios=logs)

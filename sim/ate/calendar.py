@@ -33,13 +33,28 @@ class Calendar:
                 f"{table.source}: step {steps_shown[at[1]]} of day {days_shown[at[0]]} is repeated, "
                 f"{counts.max()} times; keep one row for each day and step"
             )
-        if len(cells) < len(days_shown) * len(steps):
+        seen = np.bincount(cells % len(steps))
+        if 2 * seen.min() < len(days_shown):
+            own = int(cells[cells % len(steps) == seen.argmin()][0]) // len(steps)
+            raise InputError(
+                f"{table.source}: day {days_shown[own]} has step {steps_shown[seen.argmin()]}, which is missing from "
+                "most days; every day needs the same steps, so remove it (was it a change of the clocks?)"
+            )
+        whole = np.bincount(cells // len(steps)) == len(steps)
+        if not whole.all() and not (table.dropped and whole.any()):
             at = divmod(int(np.argmax(np.append(cells, -1) != np.arange(len(cells) + 1))), len(steps))
             raise InputError(
                 f"{table.source}: step {steps_shown[at[1]]} of day {days_shown[at[0]]} is missing; "
                 "every day needs every step, so add the row or remove the day"
             )
-        return cls(rows.reshape(-1, len(steps)), days_shown, steps_shown)
+        # Dropping a row with a missing value takes the rest of its day along.
+        rows = rows[whole[cells // len(steps)]]
+        table.dropped += len(cells) - len(rows)
+        return cls(
+            rows.reshape(-1, len(steps)),
+            [name for name, kept in zip(days_shown, whole, strict=True) if kept],
+            steps_shown,
+        )
 
 
 def _positions(table: Table, step: str, days: Array) -> Any:

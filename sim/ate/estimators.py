@@ -7,7 +7,7 @@ import numpy as np
 
 from sim.arrays import Array
 from sim.ate.base import BaseEstimates, Estimate
-from sim.ate.intervals import bounded_bias, calibrated_multiplier, normal_quantile, small_sample_factor
+from sim.ate.intervals import bounded_bias, calibrated_multiplier, interval_se, normal_quantile, small_sample_factor
 from sim.ate.recipe import Recipe
 from sim.ate.rules import Fixed, Lasso, Rule
 from sim.ate.truth import Truth
@@ -22,11 +22,13 @@ class Data(Protocol):
 
 
 def _interval(
-    recipe: Recipe, base: BaseEstimates, estimate: Array, se: Array, weight: Array | None, multiplier: Array | float
+    recipe: Recipe, base: BaseEstimates, estimate: Array, se: Array, weight: Array | None, half: Array | None = None
 ) -> Estimate:
-    if recipe.robust:
-        multiplier = multiplier * small_sample_factor(base.df, recipe.level)
-    return Estimate.around(estimate, se, multiplier * se, weight)
+    """`half` is the half-length in large samples; by default, Wald's."""
+    half = normal_quantile(recipe.level) * se if half is None else half
+    return Estimate.around(
+        estimate, se, half * small_sample_factor(base.df, recipe.level) if recipe.robust else half, weight
+    )
 
 
 @dataclass(frozen=True)
@@ -44,15 +46,16 @@ class Weighted(Recipe):
         return self.combine(data.base(self))
 
     def combine(self, base: BaseEstimates) -> Estimate:
-        rule, multiplier = self.effective_rule, np.asarray(normal_quantile(self.level))
+        rule, half = self.effective_rule, None
         weight = np.clip(rule(base), 0, 1)
         if weight.shape != base.tau_e.shape:
             raise ValueError(f"{rule!r} returned shape {weight.shape}; expected one weight a replication")
         if not isinstance(rule, Fixed):
             weight = np.where(base.overlap, weight, 1.0)
             if self.robust:
-                multiplier = np.where(base.overlap, calibrated_multiplier(rule, self.level, base), multiplier)
-        return _interval(self, base, base.estimate(weight), base.se(weight), weight, multiplier)
+                multiplier = calibrated_multiplier(rule, self.level, base)
+                half = np.where(base.overlap, multiplier, normal_quantile(self.level)) * interval_se(base, weight)
+        return _interval(self, base, base.estimate(weight), base.se(weight), weight, half)
 
 
 @dataclass(frozen=True)
@@ -60,7 +63,7 @@ class Efficient(Recipe):
     """SPE: efficient if the history is unbiased, and wrong in proportion if it is not."""
 
     def __call__(self, data: Data) -> Estimate:
-        return _interval(self, data.base(self), *data.efficient(self), None, normal_quantile(self.level))
+        return _interval(self, data.base(self), *data.efficient(self), None)
 
 
 @dataclass(frozen=True)
@@ -70,7 +73,7 @@ class Oracle(Recipe):
     def __call__(self, data: Data, truth: Truth) -> Estimate:
         base = data.base(self)
         weight = np.broadcast_to(truth.limit.mse_optimal_weight(truth.bias), base.tau_e.shape)
-        return _interval(self, base, base.estimate(weight), base.se(weight), weight, normal_quantile(self.level))
+        return _interval(self, base, base.estimate(weight), base.se(weight), weight)
 
 
 @dataclass(frozen=True)

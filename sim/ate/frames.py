@@ -12,8 +12,8 @@ from sim.ate.arms import Arms
 from sim.ate.calendar import Calendar
 from sim.ate.days import Days, fewest_days
 from sim.ate.samples import Samples
-from sim.errors import InputError, require
-from sim.files.columns import Kind, Table, distinct_roles, find_column
+from sim.errors import InputError, counted, require
+from sim.files.columns import Kind, Labels, Table, distinct_roles, find_column
 from sim.files.design import Design, covariate_kinds
 
 _FEWEST_CLUSTERS = 4  # in an arm, and in the history
@@ -62,12 +62,13 @@ class Pair:
         self.experiment = Table(experiment, "experiment", roles.in_experiment, **reading)
         self.arms = Arms.of(self.experiment, roles.treatment, control)
         self.treated = self.arms.treated_rows(self.experiment)
-        self.treated_in_history = self.dropped_from_history = 0
+        self.treated_in_history = unlabelled = 0
         require(isinstance(history, pd.DataFrame), "history", type(history).__name__, "a pandas DataFrame")
-        if find_column(history, roles.treatment, history.attrs.get("source", "history")) is not None:
-            history = self._controls(history, reading)
+        place = find_column(history, roles.treatment, history.attrs.get("source", "history"))
+        if place is not None and Labels.of(history.iloc[:, place]).levels:
+            history, unlabelled = self._controls(history, reading)
         self.history = Table(history, "history", roles.in_history, **reading)
-        self.dropped_from_history += self.history.dropped
+        self.history.dropped += unlabelled
         self.design = Design.of([self.experiment, self.history], roles.covariates)
         self.covariates, self.history_covariates = _standardised(
             *map(self.design.matrix, (self.experiment, self.history))
@@ -81,14 +82,15 @@ class Pair:
             self.history.numbers(roles.outcome) - outcome.mean(),
         )
 
-    def _controls(self, history: pd.DataFrame, reading: dict[str, Any]) -> pd.DataFrame:
+    def _controls(self, history: pd.DataFrame, reading: dict[str, Any]) -> tuple[pd.DataFrame, int]:
+        """The history's control rows, and how many were dropped for lack of a label."""
         table = Table(history, "history", {self.roles.treatment: "label"}, **reading)
         treated, controls = self.arms.treated_rows(table), table.kept.copy()
         controls[table.kept] = ~treated
-        self.treated_in_history, self.dropped_from_history = int(treated.sum()), table.dropped
+        self.treated_in_history = int(treated.sum())
         if treated.all():
             raise InputError(f"{table.source} has no control rows")
-        return history if controls.all() else history[controls]
+        return history if controls.all() else history[controls], table.dropped
 
     def _groups(self) -> dict[str, tuple[Table, Array | slice]]:
         own, source = self.experiment, self.experiment.source
@@ -106,12 +108,22 @@ class Pair:
         for name, (table, rows) in self._groups().items():
             if (count := len(table.index[rows])) <= coefficients:
                 raise InputError(
-                    f"{name} has {count} rows, too few for {coefficients} coefficients; use fewer covariates"
+                    f"{name} has {counted(count, 'row')}, too few for {coefficients} coefficients; use fewer covariates"
                 )
+        self._refuse_copy_of_treatment()
         return Samples(
             covariates, self.treated[None], self.outcome[None], history, self.history_outcome[None],
             self._propensity(), *self._clusters(), rank=int(coefficients),
         )  # fmt: skip
+
+    def _refuse_copy_of_treatment(self) -> None:
+        covariates, treated = self.covariates[None], self.treated[None].astype(float)
+        coefficients, _ = linear.solve(linear.normal_equations(covariates, treated, treated >= 0))
+        if abs(linear.predict(covariates, coefficients) - treated).max() < 1e-6:
+            name = self.design.names[int(abs(coefficients[0, 1:]).argmax())]
+            raise InputError(
+                f"{self.experiment.source}: {name!r} determines the treatment; leave it out of the covariates"
+            )
 
     def _propensity(self) -> Array | float | None:
         given = self.roles.propensity
@@ -137,6 +149,7 @@ class Pair:
             raise InputError(
                 f"{lacking.source}: step {stray[0]} is missing from every day; both files need the same steps"
             )
+        self._refuse_copy_of_treatment()
         treated, states = self.treated[own.rows], len(self.covariates)
         needed, counts = fewest_days(states, pooled=pooled), treated.sum(axis=0)
         rarer = np.minimum(counts, len(treated) - counts)

@@ -27,6 +27,15 @@ def small_sample_factor(df: float | Array, level: float) -> Array:
     return np.asarray(stdtrit(np.minimum(df, 1e12), (1 + level) / 2) / normal_quantile(level))
 
 
+def interval_se(base: BaseEstimates, weight: Array) -> Array:
+    """The standard error that a calibrated interval multiplies.
+
+    Against a nearly exact history the plain one is almost 0 while the bias is not, and only a huge
+    multiplier would cover. The floor binds only where borrowing can remove over 84% of the variance.
+    """
+    return np.asarray(np.maximum(base.se(weight), 0.4 * np.sqrt(base.var_e)))
+
+
 def calibrate(rule: Rule, level: float, var_e: float, var_h: float, cov: float) -> float:
     """The multiplier of se whose least coverage over the true bias is `level`.
 
@@ -43,7 +52,7 @@ def calibrate(rule: Rule, level: float, var_e: float, var_h: float, cov: float) 
     rho = float(base.rho[0])
     spread = sqrt(max(1 - rho**2, 2e-3))  # no sharper than the quadrature resolves
     mean = (base.estimate(weight).reshape(t.shape) / sqrt(var_e) - rho * nodes) / spread
-    se = base.se(weight).reshape(t.shape) / sqrt(var_e) / spread
+    se = interval_se(base, weight).reshape(t.shape) / sqrt(var_e) / spread
     if ((1 - weight.reshape(t.shape))[abs(t) > _THETAS[-1] / 2] > 0.05).any():
         raise InputError(f"{rule!r} borrows however large the bias is, so no interval holds at every bias")
 
@@ -115,8 +124,8 @@ def bounded_bias(base: BaseEstimates, max_bias: float | Array, level: float) -> 
     """The shortest interval with a fixed weight that covers whenever |bias| ≤ max_bias."""
 
     def half_length(weight: Array) -> Array:
-        se = np.maximum(base.se(weight), 1e-150)
-        return np.asarray(se * folded_quantile(np.minimum((1 - weight) * max_bias / se, 1e100), level))
+        se = np.maximum(base.se(weight), 1e-9 * np.sqrt(base.var_e) + 1e-150)
+        return np.asarray(se * folded_quantile((1 - weight) * max_bias / se, level))
 
     # The length is convex in the weight, so a grid can close in on its minimum.
     weight, reach = np.full(np.broadcast(base.tau_e, max_bias).shape, 0.5), 0.5

@@ -7,12 +7,24 @@ import numpy as np
 
 from sim.arrays import Array
 from sim.ate import linear
+from sim.errors import require
 
 if TYPE_CHECKING:
     from sim.ate.samples import Samples
 
 Group = Literal["treated", "control", "history"]
 FOLDS = 5
+
+
+def named_learner(name: str) -> Any:
+    from sklearn.ensemble import HistGradientBoostingRegressor, RandomForestRegressor
+
+    learners = {
+        "forest": RandomForestRegressor(min_samples_leaf=10, random_state=0, n_jobs=-1),
+        "boosting": HistGradientBoostingRegressor(max_depth=3, learning_rate=0.05, random_state=0),
+    }
+    require(name in learners, "learner", name, "'forest', 'boosting' or a scikit-learn regressor")
+    return learners[name]
 
 
 def cluster_sums(values: Array, clusters: Array, count: int) -> Array:

@@ -56,7 +56,9 @@ class Trial:
         alone = self.assignment == "random" and self.cluster_size == 1
         require(alone or not self.confounding, "confounding", self.confounding, "0 unless rows are assigned at random")
         if bool(self.shift) + (self.shift_sd is not None) + (self.regime is not None) > 1:
-            raise InputError("shift, shift_sd and regime each set the bias: give one, and leave shift=0")
+            raise InputError(
+                "shift, shift_sd and regime each set the bias: give one; drop a swept one with '~problem.shift'"
+            )
         Noise(self.tails, df=self.df)
         if (rate := self.event_rate) is not None:
             require(0 < rate < 2 / 3, "event_rate", rate, "between 0 and 2/3")

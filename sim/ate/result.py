@@ -11,6 +11,7 @@ import pandas as pd
 from sim.arrays import Array
 from sim.ate.base import BaseEstimates
 from sim.ate.intervals import bounded_bias
+from sim.errors import counted
 from sim.files.text import json_ready, rounding
 
 HEADLINE = "pessi"
@@ -50,32 +51,27 @@ class Result:
         """The answer, how much was borrowed and why."""
         facts, own, alone = self.diagnostics, self.table.loc[HEADLINE], self.table.loc["edo"]
         number = self.formatter
+        contrast = f" of {facts['treated']!r} against {facts['control']!r}" if "control" in facts else ""
         answer = (
-            f"The effect is {number(own.estimate)} ({facts['level']:.4%}".rstrip("%0").rstrip(".")
-            + f"% interval {number(own.low)} to {number(own.high)}). The experiment alone gives "
-            f"{number(alone.estimate)} ({number(alone.low)} to {number(alone.high)})."
+            f"The effect{contrast} is {number(own.estimate)} ({100 * facts['level']:g}% interval {number(own.low)} to "
+            f"{number(own.high)}). The experiment alone gives {number(alone.estimate)} ({number(alone.low)} to "
+            f"{number(alone.high)})."
         )
+        cautions = [f"Caution: {text}" for text in facts["cautions"]]
         if not facts["overlap"]:
             why = (
                 f"Nothing is borrowed, because the history does not overlap the experiment: it reaches about "
-                f"{facts['covered']:.0%} of the experiment's population, with {facts['effective_history_rows']:,.1f} "
-                "effective rows. Look for the covariate that separates the two."
+                f"{facts['covered']:.0%} of the experiment's population, and its rows count as "
+                f"{facts['effective_history_rows']:,.0f}. They differ most in {self.balance['before'].abs().idxmax()}."
             )
-            return [answer, why, *self._rows()]
-        distance = abs(facts["bias"]) / facts["bias_se"]
+            return [answer, why, *cautions, *self._rows()]
+        reading = "is within the noise" if abs(facts["bias"]) < 2 * facts["bias_se"] else "points to a real bias"
         why = (
-            f"The history has {1 - own.weight:.1%} of the weight. Taking the control mean from it moves the estimate "
-            f"by {number(facts['bias'])} (standard error {number(facts['bias_se'])}). That estimate of its bias is "
-            + (
-                "within the noise"
-                if distance <= 1
-                else "more than noise would usually give"
-                if distance < 2.5
-                else "clear"
-            )
-            + ", and the weight guards against the largest bias that the data allow."
+            f"The history has {1 - own.weight:.1%} of the weight. Taking all controls from it would move the effect by "
+            f"{number(facts['bias'])} (standard error {number(facts['bias_se'])}). That {reading}, and the weight "
+            "guards against the largest bias that the data allow."
         )
-        return [answer, why, *self._weighting(), self._tipping(), *self._rows()]
+        return [answer, why, *self._weighting(), self._tipping(), *cautions, *self._rows()]
 
     def _weighting(self) -> list[str]:
         facts = self.diagnostics
@@ -101,12 +97,16 @@ class Result:
 
     def _rows(self) -> list[str]:
         counts = {
-            "treated_history_rows": "treated rows of the history",
-            "dropped_experiment_rows": "rows of the experiment with missing values",
-            "dropped_history_rows": "rows of the history with missing values",
+            "treated_history_rows": ("treated row", "of the history"),
+            "dropped_experiment_rows": ("row", "of the experiment, for missing values"),
+            "dropped_history_rows": ("row", "of the history, for missing values"),
         }
-        left = [f"{self.diagnostics[key]:,} {what}" for key, what in counts.items() if self.diagnostics.get(key)]
-        return [f"Left out: {', '.join(left)}."] if left else []
+        left = [
+            f"{counted(self.diagnostics[key], noun)} {rest}"
+            for key, (noun, rest) in counts.items()
+            if self.diagnostics.get(key)
+        ]
+        return [f"Left out: {'; '.join(left)}."] if left else []
 
     @property
     def formatter(self) -> Callable[[float], str]:

@@ -39,7 +39,9 @@ class MarketTrial:
         require(self.period >= 1, "period", self.period, "at least 1")
         require(self.history_noise > 0, "history_noise", self.history_noise, "above 0")
         if self.shift and self.shift_sd is not None:
-            raise InputError("shift and shift_sd each set the bias: give one, and leave shift=0 or shift_sd=null")
+            raise InputError(
+                "shift and shift_sd each set the bias: give one; drop a swept one with '~problem.shift_sd'"
+            )
         self.dynamics.push(self.effect, self.carryover)
 
     @cached_property

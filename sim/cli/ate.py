@@ -8,11 +8,7 @@ from typing import Any
 import click
 
 from sim.cli import options
-
-_LEARNERS: dict[str, tuple[str, dict[str, Any]]] = {
-    "forest": ("RandomForestRegressor", {"min_samples_leaf": 10, "random_state": 0, "n_jobs": -1}),
-    "boosting": ("HistGradientBoostingRegressor", {"max_depth": 3, "learning_rate": 0.05, "random_state": 0}),
-}
+from sim.errors import InputError
 
 
 @click.command("ate")
@@ -35,7 +31,9 @@ _LEARNERS: dict[str, tuple[str, dict[str, Any]]] = {
 @click.option(
     "--density-ratio/--no-density-ratio", default=None, help="Reweight the history; by default as the recipe does."
 )
-@click.option("--learner", type=click.Choice(list(_LEARNERS)), help="Cross-fit this in place of linear outcome models.")
+@click.option(
+    "--learner", type=click.Choice(["forest", "boosting"]), help="Cross-fit this in place of linear outcome models."
+)
 @options.drop_missing
 @options.decimal
 @options.as_json
@@ -49,13 +47,10 @@ def command(experiment: Path, history: Path, as_json: bool, report: Path | None,
     from sim.files.read import read_table
 
     options.protect([experiment, history], [report])
+    if experiment.samefile(history):
+        raise InputError(f"{history} is given as both files, which would count its controls twice")
     with suppress(ValueError, AttributeError):
         settings["propensity"] = float(settings["propensity"].replace(",", "."))
-    if settings["learner"]:
-        from sklearn import ensemble
-
-        name, parameters = _LEARNERS[settings["learner"]]
-        settings["learner"] = getattr(ensemble, name)(**parameters)
     shared = [
         settings["outcome"],
         *settings["covariates"],

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from sim.errors import InputError
+from sim.cli import options
 
 
 @click.command("example")
@@ -15,8 +15,7 @@ def command(folder: Path) -> None:
     from sim.files.write import write_csv
 
     tables = {folder / f"{name}.csv": table for name, table in example_tables().items()}
-    if existing := [path for path in tables if path.exists()]:
-        raise InputError(f"{existing[0]} exists, and was left as it is")
+    options.keep_existing(tables)
     for path, table in tables.items():
         write_csv(table, path)
         click.echo(f"{path}: {len(table):,} rows of {', '.join(table.columns)}")

@@ -1,5 +1,6 @@
 """`sim market`."""
 
+import warnings
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -18,6 +19,7 @@ from sim.errors import require
 @click.option("--reward", required=True, help="The reward's column.")
 @click.option("--lever", help="The state that a treatment would move; by default the last.")
 @click.option("--output", type=options.output_file, required=True, help="The study to write, such as city.yaml.")
+@options.drop_missing
 @options.decimal
 def command(log: Path, output: Path, **settings: Any) -> None:
     """Fit a market to an A/A log, and write a study that compares designs and estimators on it."""
@@ -27,10 +29,13 @@ def command(log: Path, output: Path, **settings: Any) -> None:
     from sim.files.read import read_table
     from sim.files.write import write_text
 
-    options.protect([log], [output])
+    options.keep_existing([output])
     require(output.suffix == ".yaml", "--output", str(output), "a name that ends in .yaml")
     columns = [settings["day"], settings["step"], *settings["states"], settings["reward"]]
-    market = fit_market(read_table(log, columns), **settings)
+    with warnings.catch_warnings(record=True, action="always", category=UserWarning) as remarks:
+        market = fit_market(read_table(log, columns), **settings)
+    for remark in remarks:
+        click.echo(str(remark.message).capitalize())
     study = {
         "defaults": ["ate_sequential"],
         "problem": {"market": {"_target_": "sim.ate.Market", **_shortened(asdict(market))}},

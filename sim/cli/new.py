@@ -8,6 +8,7 @@ from sys import modules, stdlib_module_names
 
 import click
 
+from sim.cli import options
 from sim.errors import InputError
 
 
@@ -19,8 +20,7 @@ def command(name: Path) -> None:
     if not (module.isascii() and module.isidentifier()) or keyword.iskeyword(module):
         raise InputError(f"{module!r} must also name a Python module: use letters, digits and underscores")
     paths = [name.with_name(module + suffix) for suffix in (".yaml", ".py")]
-    if existing := [path for path in paths if path.exists()]:
-        raise InputError(f"{existing[0]} exists, and was left as it is")
+    options.keep_existing(paths)
     if module in stdlib_module_names or module in modules or getattr(PathFinder.find_spec(module), "origin", None):
         raise InputError(f"{module!r} is the name of an installed module; choose another")
     name.parent.mkdir(parents=True, exist_ok=True)

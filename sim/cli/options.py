@@ -1,7 +1,7 @@
 """Arguments and options that several commands share."""
 
 import csv
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -43,3 +43,10 @@ def protect(inputs: Sequence[Path], outputs: Sequence[Path | None]) -> None:
             if path.resolve() == other.resolve() or (path.exists() and other.exists() and path.samefile(other)):
                 raise InputError(f"{path} would overwrite {other}; choose another name")
         taken.append(path)
+
+
+def keep_existing(paths: Iterable[Path]) -> None:
+    """Refuse to replace a file that the user may have edited."""
+    for path in paths:
+        if path.exists():
+            raise InputError(f"{path} exists, and was left as it is")

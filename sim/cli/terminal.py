@@ -71,5 +71,8 @@ def show_troubles(run: "Run", section: "Section") -> bool:
     if settings.precision and (
         short := sum(cell.relative_error(settings.metric) > settings.precision for cell in run.cells)
     ):
-        say(f"{short:,} cells stopped short of precision={settings.precision}; see max_replications", error=True)
+        say(
+            f"{short:,} cells missed precision={settings.precision}: raise max_replications, unless the metric is 0",
+            error=True,
+        )
     return any(failure.raised for failure in failures)

@@ -13,7 +13,7 @@ import pandas as pd
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from sim.errors import InputError, require, suggest
+from sim.errors import InputError, counted, require, suggest
 from sim.files.numbers import MISSING, decimal_mark, parse
 
 Kind = Literal["number", "label", "either"]
@@ -139,7 +139,7 @@ class Table:
             return Labels.of(column)
         first = int(other.argmax())
         raise InputError(
-            f"{self.source}: column {name!r} has {other.sum():,} values that are not numbers; the first is "
+            f"{self.source}: column {name!r} has {counted(int(other.sum()), 'cell')} with no number; the first is "
             f"{text[first].as_py()!r} in row {self.index[first]}"
             + ("; if they are all labels, name it in --categorical" if kind == "either" else "")
         )
@@ -149,9 +149,10 @@ class Table:
         for name, column in self.columns.items():
             present = column.codes >= 0 if isinstance(column, Labels) else np.isfinite(column)
             if not drop_missing and not present.all():
+                bad = counted(int((~present).sum()), "missing or infinite value")
                 raise InputError(
-                    f"{self.source}: column {name!r} has {(~present).sum():,} missing or infinite values; the first "
-                    f"is in row {self.index[int(present.argmin())]}. Fix them, or drop those rows with --drop-missing"
+                    f"{self.source}: column {name!r} has {bad}; the first is in row "
+                    f"{self.index[int(present.argmin())]}. Fix them, or drop those rows with --drop-missing"
                 )
             kept &= present
         return kept

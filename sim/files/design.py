@@ -38,8 +38,8 @@ def _refuse_identifier(table: Table, name: str) -> None:
         suspect = counter or (levels > max(rows / 2, 10) and bool(_ID_NAME.search(name)))
     if suspect:
         raise InputError(
-            f"{table.source}: column {name!r} has {levels:,} distinct values in {rows:,} rows, like an ID "
-            "or numbers with units; leave it out, or make it plain numbers"
+            f"{table.source}: column {name!r} has {levels:,} distinct values in {rows:,} rows, like an ID; leave it out"
+            + ", or if it holds numbers with units, remove the units" * isinstance(column, Labels)
         )
 
 

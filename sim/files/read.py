@@ -16,7 +16,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.csv
 
-from sim.errors import InputError, suggest
+from sim.errors import InputError, counted, suggest
 from sim.files.columns import folded
 
 MOST_BYTES = 4 * 2**30
@@ -106,7 +106,7 @@ def _text(path: Path, columns: Sequence[str]) -> pd.DataFrame:
         table = parse(threads=False)
     for row in uneven:
         if not re.fullmatch(r'[\s,;|"]*', row.text):
-            cells = f"{row.actual_columns} cells where the header has {len(names)}"
+            cells = f"{counted(row.actual_columns, 'cell')} where the header has {len(names)}"
             raise InputError(f"{path.name}: row {row.number} has {cells}: {row.text[:60]!r}")
     frame = table.to_pandas(types_mapper=pd.ArrowDtype).set_axis(names, axis=1)
     frame.index = pd.RangeIndex(number + 2, number + 2 + len(frame) + len(uneven)).difference(

@@ -9,12 +9,14 @@ import numpy as np
 import pandas as pd
 
 from sim.arrays import Array
-from sim.errors import InputError
+from sim.errors import InputError, counted
 from sim.files.columns import Kind, Table, distinct_roles, folded
 from sim.files.design import covariate_kinds, listed
 from sim.files.text import json_ready, rounding
 from sim.policy.learner import NWLCB
-from sim.policy.value import Value, held_out_value
+from sim.policy.local import Neighbours
+from sim.policy.metric import spaced
+from sim.policy.value import Value, held_out_value, nearby_rows
 
 ADDED = ("action", "estimate", "lower_bound", "support", "thin_support")
 THIN = 10  # rows of the chosen action within reach of a target
@@ -42,6 +44,11 @@ class Advice:
             f"error {number(value.policy_se)}, doubly robust), beside the logger's {number(value.logger)} "
             f"({number(value.logger_se)}): a gain of {number(value.gain)} ({number(value.gain_se)})."
         )
+        if value.untried > 0.005:
+            worth += (
+                f" For {value.untried:.0%} of those rows the log never tried the policy's action nearby. Its worth "
+                "there is unknown, and is counted as no gain."
+            )
         thin = (
             f"{facts['thin_share']:.1%} of the {facts['target_rows']:,} targets have thin support: fewer than {THIN} "
             "logged rows of the chosen action lie near them."
@@ -50,7 +57,9 @@ class Advice:
         weights = sorted(constants["weights"].items(), key=lambda item: -item[1])
         columns = ", ".join(f"{name} {weight:.2g}" for name, weight in weights[:12]) + ", …" * (len(weights) > 12)
         left = [
-            f"{facts[key]:,} rows of the {name}" for name in ("log", "target") if facts[key := f"dropped_{name}_rows"]
+            f"{counted(facts[key], 'row')} of the {name}"
+            for name in ("log", "target")
+            if facts[key := f"dropped_{name}_rows"]
         ]
         return [
             worth if value.rows else "The log is too short to estimate the policy's value.",
@@ -106,7 +115,8 @@ def advise(
     support = _support(learner, contexts, targets, chosen)
     numbers = pd.Index(learner.actions_).get_indexer(labels.levels)[labels.codes]
     renamed = {name: f"{name}_given" for name in map(str, target.columns) if folded(name) in map(folded, ADDED)}
-    added = learner.actions_[chosen], fit.estimate, fit.estimate - fit.width, support, support < THIN
+    estimate = np.where(fit.count, fit.estimate.clip(rewards.min(), rewards.max()), fit.estimate)
+    added = learner.actions_[chosen], estimate, np.minimum(fit.estimate - fit.width, estimate), support, support < THIN
     rows = np.bincount(numbers)
     shares = {
         "share of log": rows / len(logged),
@@ -126,9 +136,13 @@ def advise(
 def _support(learner: NWLCB, contexts: Array, targets: Array, chosen: Array) -> Array:
     """The chosen action's logged rows near each target.
 
-    The count in a target's own ball will not do, since a ball grows until it holds enough rows, however
-    far they are. Near is within the bandwidth that is usual, at its 90th centile, on the log's own contexts.
+    The count in a target's own ball will not do, since a ball grows until it holds enough rows, however far
+    they are. Near is within the distance that holds `nearby_rows` at nine in ten of the log's own contexts.
     """
-    _, usual = learner.decide(contexts[:: max(1, len(contexts) // _PROBES)])
-    reach = np.full(len(targets), np.quantile(usual.bandwidth, 0.9))
-    return learner.model_.means.count(learner.model_.place(targets), chosen, reach, learner.threads)
+    model, logged = learner.model_, learner.model_.place(contexts)
+    radii, _ = Neighbours(logged).nearest(
+        logged[spaced(len(logged), _PROBES)], nearby_rows(len(logged), len(learner.actions_))
+    )
+    return model.means.count(
+        model.place(targets), chosen, np.full(len(targets), np.quantile(radii, 0.9)), learner.threads
+    )

@@ -24,6 +24,7 @@ from sim.policy.metric import column_weights, spaced
 from sim.policy.space import Space
 
 _RADII = (0.65, 1.6)  # of the two further balls, over the bandwidth
+_FEWEST_ROWS = 5  # with fewer, nothing can tell an arm's luck or a typing error from its worth
 _NEIGHBOURS = 20  # rows that show the logger's local choice
 _SAMPLE, _ARM_SAMPLE = 4000, 200  # rows that are predicted, in all and at least for each arm
 _LONG_LOG, _STEPS = 20_000, 5  # from this many rows, merge on a grid with this many steps in a radius, or more
@@ -204,6 +205,8 @@ class Tuned:
                     estimate[part, arm] += trust * self._familiarity(arm, x[part], near)
 
         spread(fill, len(x), threads)
+        sizes = np.array([index.size if index else 0 for index in self.means.indexes])
+        width[:, sizes < min(_FEWEST_ROWS, sizes.max())] = np.inf
         return LocalFit(self.origin + self.unit * estimate, self.unit * self.noise * width, radius, rows)
 
 

@@ -27,6 +27,12 @@ class Value:
     gain: float = nan
     gain_se: float = nan
     rows: int = 0
+    untried: float = 0.0  # the share whose action was never logged nearby; they count as no gain
+
+
+def nearby_rows(rows: int, arms: int) -> int:
+    """How many of a log's nearest rows show what the logger did around a context."""
+    return max(1, min(max(int(sqrt(rows)), 50 * arms), rows // 3))
 
 
 def held_out_value(
@@ -39,24 +45,25 @@ def held_out_value(
     if len(rewards) < _FEWEST_ROWS:
         return Value()
     order, size = np.random.default_rng(0).permutation(len(rewards)), min(-(-len(rewards) // _FOLDS), _MOST_HELD)
-    scores, seen = [], []
+    scores, seen, untried = [], [], 0
     for start in range(0, min(len(order), _MOST_HELD), size):
         held, rest = order[start : start + size], np.delete(np.arange(len(order)), order[start : start + size])
         model = learner.learn(contexts[rest], actions[rest], rewards[rest])
         fit = model.fit(contexts[held], learner.threads)
         chosen = fit.choose(model.pessimism if learner.pessimism is None else learner.pessimism)
         predicted, agrees = fit.estimate[np.arange(len(held)), chosen], chosen == actions[held]
-        if propensity is None:
-            # Counting the row itself makes 1 / chance nearly unbiased for 1 / p, and keeps it finite.
-            at, neighbours = model.place(contexts[held]), Neighbours(model.place(contexts[rest]))
-            radius, rows = neighbours.nearest(at, int(np.clip(sqrt(len(rest)), 20, 400)))
-            chance = (model.means.count(at, chosen, radius) + 1) / (rows + 1)
-        else:
-            chance = propensity[held]
-        scores.append(predicted + agrees * (rewards[held] - predicted) / chance)
+        at, neighbours = model.place(contexts[held]), Neighbours(model.place(contexts[rest]))
+        radius, rows = neighbours.nearest(at, nearby_rows(len(rest), len(learner.actions_)))
+        taken = model.means.count(at, chosen, radius)
+        # Counting the row itself makes 1 / chance nearly unbiased for 1 / p, and keeps it finite.
+        chance = (taken + 1) / (rows + 1) if propensity is None else propensity[held]
+        scores.append(np.where(taken, predicted + agrees * (rewards[held] - predicted) / chance, rewards[held]))
+        untried += int(((taken == 0) & ~agrees).sum())
         seen.append(rewards[held])
     policy, logger = np.concatenate(scores), np.concatenate(seen)
-    return Value(*_mean_and_se(policy), *_mean_and_se(logger), *_mean_and_se(policy - logger), len(policy))
+    return Value(
+        *_mean_and_se(policy), *_mean_and_se(logger), *_mean_and_se(policy - logger), len(policy), untried / len(policy)
+    )
 
 
 def _mean_and_se(values: Array) -> tuple[float, float]:

@@ -21,9 +21,11 @@ class Verdict:
         return replace(self, evidence=f"{self.evidence}; {remark}")
 
     def negated(self) -> "Verdict":
+        """For a control, which has to break a bound."""
+        evidence = f"this must be out of bounds: {self.evidence}"
         if self.verdict == "inconclusive":
-            return self
-        return Verdict("fails" if self.verdict == "holds" else "holds", self.evidence, -self.slack)
+            return replace(self, evidence=evidence)
+        return Verdict("fails" if self.verdict == "holds" else "holds", evidence, -self.slack)
 
 
 def between(what: str, number: Measured | float, low: float, high: float) -> Verdict:
@@ -59,7 +61,7 @@ def every(verdicts: Iterable[Verdict]) -> Verdict:
     """All must hold. The evidence is that of the weakest."""
     ranked = _ranked(verdicts)
     held = sum(each.verdict == "holds" for each in ranked)
-    return ranked[0].noting(f"the weakest of {len(ranked)} checks, of which {held} hold") if ranked[1:] else ranked[0]
+    return ranked[0].noting(f"the weakest of {len(ranked)} checks, with {held} in bounds") if ranked[1:] else ranked[0]
 
 
 def some(verdicts: Iterable[Verdict]) -> Verdict:

@@ -21,11 +21,22 @@ def _headline(run: Run) -> tuple[pd.DataFrame, list[str]]:
         if rows[name].dtype.kind not in "iuf" or rows[name].isna().any():
             rows[name] = rows[name].map(lambda value: "default" if pd.isna(value) else str(value))
     rows["estimator"] = rows["estimator"].replace({name: f"{name} (oracle)" for name in run.oracles - {"oracle"}})
-    return rows, [name for name in run.study.columns.values() if rows[name].nunique() > 1]
+    # The label and the sweep's own axes come first; a key that those determine needs no axis.
+    swept, cells = run.study.config.get("sweep", ()), 1
+    axes: list[str] = []
+    for key in sorted(run.study.columns, key=lambda key: (key != "case", key not in swept)):
+        if (more := len(rows[[*axes, run.study.columns[key]]].drop_duplicates())) > cells:
+            axes, cells = [*axes, run.study.columns[key]], more
+    return rows, axes
 
 
 def _wide(values: pd.Series) -> bool:
     return bool(values.min() > 0 and values.max() >= 16 * values.min())
+
+
+def _points_a_curve(rows: pd.DataFrame, x: str, axes: list[str]) -> float:
+    others = [name for name in axes if name != x]
+    return float(rows.groupby(others)[x].nunique().mean() if others else 1)
 
 
 def default_figure(run: Run) -> Figure:
@@ -34,12 +45,18 @@ def default_figure(run: Run) -> Figure:
     numeric = [name for name in axes if rows[name].dtype.kind in "iuf"]
     if len(axes) == len(numeric) == 2:
         return _heat_maps(rows, numeric, run.metric)
-    x = max(numeric or axes or ["estimator"], key=lambda name: rows[name].nunique())
+    x = max(numeric or axes or ["estimator"], key=lambda name: _points_a_curve(rows, name, axes))
     facets = [name for name in axes if name != x]
     groups = list(rows.groupby(facets, sort=False)) if facets else [((), rows)]
     plot = Plot(min(len(groups), _MOST_PANELS), sharey=True, height=2.6 if facets else 3.6)
     for panel, (values, own) in zip(plot.axes, groups, strict=False):
-        panel.set_title("\n".join(plain(f"{name} = {value}") for name, value in zip(facets, values, strict=True)))
+        panel.set_title(
+            "\n".join(
+                plain(f"{name} = {value}"[:44])
+                for name, value in zip(facets, values, strict=True)
+                if value != "default"
+            )
+        )
         levels = list(dict.fromkeys(own[x]))
         for place, (name, points) in enumerate(own.groupby("estimator", sort=False)):
             look: dict[str, Any]
@@ -55,6 +72,8 @@ def default_figure(run: Run) -> Figure:
             step = -(-len(levels) // _MOST_TICKS)
             names = [plain(label(level) if x == "estimator" else level)[:30] for level in levels[::step]]
             panel.set_xticks(range(0, len(levels), step), names, rotation=30, ha="right")
+    if _wide(rows["value"]):  # a band that reaches 0 would stretch the axis without end
+        plot.axes[0].set_ylim(rows["value"].min() / 2, rows["value"].max() * 2)
     for panel in plot.axes:
         plot.log(panel, "x" * bool(numeric and _wide(rows[x])) + "y" * _wide(rows["value"]))
     shown = f" (the first {_MOST_PANELS} of {len(groups):,} panels)" if len(groups) > _MOST_PANELS else ""
@@ -66,17 +85,15 @@ def _heat_maps(rows: pd.DataFrame, axes: list[str], metric: str) -> Figure:
 
     y, x = sorted(axes, key=lambda name: rows[name].nunique())
     groups = list(rows.groupby("estimator", sort=False))[:_MOST_PANELS]
-    limits = {"vmin": rows["value"].min(), "vmax": rows["value"].max()}
     plot = Plot(len(groups))
     for panel, (name, own) in zip(plot.axes, groups, strict=True):
-        grid = (
-            own.pivot(index=y, columns=x, values="value").iloc[::-1].rename(index="{:g}".format, columns="{:g}".format)
-        )
-        few = max(grid.shape) <= 6
-        seaborn.heatmap(grid, ax=panel, cmap="viridis", annot=few, fmt=".3g", cbar=False, rasterized=True, **limits)
-        panel.set(title=plain(label(name)), xlabel="", ylabel="")
+        grid = own.pivot(index=y, columns=x, values="value").iloc[::-1]
+        grid = grid.rename(index="{:g}".format, columns="{:g}".format)
+        # Each has its own scale, or the worst estimator would flatten the rest.
+        seaborn.heatmap(grid, ax=panel, cmap="viridis", annot=max(grid.shape) <= 4, fmt=".3g", rasterized=True)
+        panel.set(title=plain(f"{label(name)}: {metric}"), xlabel="", ylabel="")
+        panel.tick_params(axis="y", rotation=0)
         panel.grid(False)
-    plot.figure.colorbar(plot.axes[0].collections[0], ax=plot.axes, label=plain(metric), shrink=0.8)
     return plot.finish(x, y)
 
 

@@ -65,7 +65,9 @@ def _describe(error: Exception) -> str:
 
 def _slices(run: Run, report: Report) -> dict[str, Run]:
     """The run, split by the swept keys that the report does not handle."""
-    others = [key for key in run.study.columns if key.rpartition(".")[2] not in report.axes and len(run.by(key)) > 1]
+    # A report that goes by the label `case` handles whatever its cases set.
+    keys = run.study.config.get("sweep", ()) if "case" in report.axes else run.study.columns
+    others = [key for key in keys if key.rpartition(".")[2] not in report.axes and len(run.by(key)) > 1]
     if not others:
         return {"": run}
     names = [run.study.columns[key] for key in others]
@@ -86,7 +88,8 @@ def judge(run: Run, report: Report, errors: list[str]) -> Iterator[tuple[str, st
             continue
         for where, part in slices.items():
             try:
-                verdict = claim.make(part)
+                if not isinstance(verdict := claim.make(part), Verdict):
+                    raise TypeError("a claim must return a Verdict, such as at_most(what, number, bound)")
             except Missing as missing:
                 verdict = Verdict("inconclusive", str(missing))
             except Exception as error:

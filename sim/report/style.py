@@ -27,12 +27,13 @@ _LOOKS = [
     (GREY, "s"),
     (OLIVE, "p"),
     (BROWN, "x"),
+    (OLIVE, "<"),
 ]
 # An estimator's name in figures and tables, and its place in _LOOKS. References have none: they are black.
 _KNOWN: dict[str, tuple[str, int | None]] = {
     "pessi": ("Pessi", 0), "nonpessi": ("NonPessi", 1), "spe": ("SPE", 2), "lasso": ("Lasso", 3),
     "capped": ("Capped", 4), "minimax": ("Minimax", 5), "edo": ("EDO", 6), "history": ("History", 7),
-    "bounded": ("Bounded bias", 7), "oracle": ("Oracle", None), "nwlcb": ("NW-LCB", 0), "greedy": ("Greedy", 1),
+    "bounded": ("Bounded bias", 9), "oracle": ("Oracle", None), "nwlcb": ("NW-LCB", 0), "greedy": ("Greedy", 1),
     "lcb": ("LCB", 0), "ucb": ("UCB", 2), "fixed": ("Fixed bandwidth", 3), "coin": ("Coin flip", 6),
     "floor": ("Bayes floor", None), "forest": ("Random forest", 2), "boosting": ("Boosting", 5),
     "knn": ("k-NN", 4), "logger": ("Copy the logger", 6), "naive": ("Naive", 8),
@@ -76,7 +77,7 @@ class Plot:
     def __init__(
         self, panels: int = 1, columns: int = 3, *, sharex: Any = False, sharey: Any = False, height: float = 2.6
     ) -> None:
-        columns = min(columns, panels)
+        columns = 2 if (panels, columns) == (4, 3) else min(columns, panels)
         rows = ceil(panels / columns)
         self.figure = Figure((max(3.0 * columns + 0.4, 6.8), height * rows + 0.9), layout="constrained")
         grid = self.figure.subplots(rows, columns, sharex=sharex, sharey=sharey, squeeze=False).ravel()

@@ -98,8 +98,8 @@ class Composer:
         self._choices: dict[tuple[str, str], Config] = {}
         self._groups: dict[str, dict[str, Path]] = {}
 
-    def study(self) -> tuple[Config, list[str]]:
-        """The study on top of the base config, and the names of the studies that it extends."""
+    def study(self) -> tuple[Config, Config, list[str]]:
+        """The study on top of the base config, what its own file says, and the names of the studies that it extends."""
         with _blamed(self.path.name), self.path.open("rb") as file:
             node = OmegaConf.load(file)
         if not isinstance(node, DictConfig) or not node:
@@ -112,8 +112,8 @@ class Composer:
             raise InputError(f"{self.path.name} extends a study of its own name; rename the file")
         others = [entry for entry in defaults if entry != "_self_"]
         if others and defaults[0] == "_self_":  # the defaults are to win
-            return self._compose({**own, "defaults": ["sim_base", *defaults]}), parents
-        return merged(self._compose({"defaults": ["_self_", "sim_base", *others]}), own), parents
+            return self._compose({**own, "defaults": ["sim_base", *defaults]}), {}, parents
+        return merged(self._compose({"defaults": ["_self_", "sim_base", *others]}), own), own, parents
 
     def options(self, group: str) -> dict[str, Path]:
         """The choices of a config group; none if there is no such group."""

@@ -13,7 +13,7 @@ from sim.study.edits import DELETE, Editor, flattened, lookup
 from sim.study.fingerprint import Code, digest
 from sim.study.model import Cell, Settings, Sizes, Study
 from sim.study.spec import checked, is_spec, made
-from sim.study.sweep import RUN_KEYS, Sweep, column_names, read_settings
+from sim.study.sweep import RUN_KEYS, Sweep, column_names, read_settings, replaced_groups
 
 _PLAN_KEYS = ("sweep", "cases", "expand", "quick")
 _KEYS = ("problem", "estimators", "case", *_PLAN_KEYS, *RUN_KEYS, *(field.name for field in fields(Sizes)))
@@ -23,14 +23,14 @@ def load(study: str | Path, overrides: Sequence[str] = (), *, quick: bool = Fals
     """Read and check a study. Any mistake in it raises `InputError` here, before work starts."""
     path = find_study(str(study))
     composer = Composer(path)
-    config, parents = composer.study()
+    config, own, parents = composer.study()
     _refuse_stray_keys(config, path)
     plan = {key: config.pop(key, None) for key in _PLAN_KEYS}
     editor = Editor(composer, config)
     if isinstance(config["backend"], str):
         editor.config = editor.edited(config, {"backend": config["backend"]})
     axes = _axes(plan["sweep"], editor)
-    pins: Config = {}
+    pins = _own_pins(own, axes, plan) if parents else {}
     changes: dict[str, tuple[Any, ...]] = {}
     if isinstance(overrides, str):
         raise InputError(f"overrides must be a list, such as [{overrides!r}]")
@@ -41,6 +41,8 @@ def load(study: str | Path, overrides: Sequence[str] = (), *, quick: bool = Fals
             changes[key] = override.values
         _apply(key, override, editor, plan, axes, pins)
 
+    for group in replaced_groups(pins):
+        axes.pop(group, None)
     code = Code(path.parent, Path.cwd())
     config = editor.edited(editor.config, pins)
     settled = editor.resolve(editor.edited(config, {key: values[0] for key, values in axes.items()}))
@@ -106,6 +108,19 @@ def _axes(sweep: Any, editor: Editor) -> dict[str, tuple[Any, ...]]:
             raise InputError(f"sweep: {key} has no values")
         axes[_standard_key(key, values, editor)] = values
     return axes
+
+
+def _own_pins(own: Config, axes: dict[str, tuple[Any, ...]], plan: Config) -> Config:
+    """What a file sets wins over the axes and cases that it inherits, just as on the command line."""
+    own_axes, pins = dict(flattened(own.get("sweep") or {})), {}
+    for key, value in flattened({key: own[key] for key in own if key in ("problem", "estimators")}):
+        if key in own_axes or value is None:
+            continue
+        if key in axes:
+            axes[key] = (value,)
+        elif is_spec(value) or (plan["cases"] and "cases" not in own):
+            pins[key] = value
+    return pins
 
 
 def _changes_results(

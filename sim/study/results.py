@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from sim.errors import InputError
+from sim.errors import InputError, suggest
 from sim.study.batches import wants
 from sim.study.block import Block, Crash, Row
 from sim.study.jackknife import Measured
@@ -87,7 +87,8 @@ class CellResult:
     def mean(self, estimator: str, metric: str) -> Measured:
         tally = self.tallies.get(estimator)
         if tally is None or metric not in tally.metrics or not tally.count:
-            raise Missing(f"the run has no {metric} of {estimator}")
+            word, known = (estimator, self.tallies) if tally is None else (metric, tally.metrics)
+            raise Missing(f"the run has no {metric} of {estimator}; {suggest(word, known)}")
         return Measured.mean_of(tally.numbers, tally.counts, tally.means[:, tally.metrics.index(metric)])
 
     def relative_error(self, metric: str | None) -> float:

@@ -10,16 +10,17 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from sim.errors import InputError
+from sim.errors import InputError, suggest
 from sim.study.batches import wants
 from sim.study.config import Config
 from sim.study.edits import Editor, flattened
 from sim.study.fingerprint import Code, digest, own_digest
 from sim.study.model import MOST_CELLS, Cell, Settings, Sizes
-from sim.study.spec import Spec, checked, is_spec, made, typed
+from sim.study.spec import TARGET, Spec, checked, is_spec, made, typed
 
 SUMMARY_COLUMNS = ("estimator", "metric", "value", "mcse", "replications", "failures")
 RUN_KEYS = ("backend", *(field.name for field in fields(Settings)))
+_PICKS = ("case", "problem")
 _SIZE_KEYS = ("replications", "block")
 _T = TypeVar("_T", Sizes, Settings)
 
@@ -33,6 +34,27 @@ def column_names(cells: Iterable[Cell]) -> dict[str, str]:
     short = {key: key.rpartition(".")[2] for cell in cells for key in cell.values}
     taken = Counter([*short.values(), *SUMMARY_COLUMNS, "block", "replication", "count", "mean", "ssd"])
     return {key: name if taken[name] == 1 else key for key, name in short.items()}
+
+
+def replaced_groups(pins: Mapping[str, Any]) -> list[str]:
+    """The problem's parts, such as `shift`, that get a target of the user's. No group may then choose them."""
+    keys = (f"{key}.{TARGET}" if is_spec(value) else key for key, value in pins.items())
+    return [parts[1] for key in keys if (parts := key.split("."))[::2] == ["problem", TARGET] and len(parts) == 3]
+
+
+def _selected(cases: list[Config], pins: Mapping[str, Any], axes: Mapping[str, Sequence[Any]]) -> list[Config]:
+    """A value for `case` or `problem` picks among the cases that differ in it. Other pins apply to all."""
+    for key in _PICKS:
+        wanted, known = axes.get(key) or [pins.get(key)], [case[key] for case in cases if key in case]
+        if known and isinstance(wanted[0], str):
+            if unknown := [name for name in wanted if name not in known]:
+                raise InputError(
+                    f"{key}={unknown[0]}: no such case; {suggest(str(unknown[0]), dict.fromkeys(map(str, known)))}"
+                )
+            cases = [case for case in cases if case.get(key) in wanted]
+    gone = tuple(prefix for group in replaced_groups(pins) for prefix in (f"{group}.", f"problem.{group}."))
+    varied = {key: pins[key] for case in cases for key in case if key in pins and key not in _SIZE_KEYS}
+    return [{key: value for key, value in (varied | case).items() if not f"{key}.".startswith(gone)} for case in cases]
 
 
 def _refuse_beyond_limit(count: int) -> None:
@@ -54,7 +76,7 @@ class Sweep:
         if scaled := is_spec(cases):  # a function sees the sizes asked for, so those it returns are final
             sizes = read_settings(Sizes, self.editor.resolve(self.editor.edited(self.editor.config, pins)))
             cases = _called(self._function(cases, "cases"), replications=sizes.replications, block=sizes.block)
-        listed = self._cases([{}] if cases is None else cases, "cases")
+        listed = _selected(self._cases([{}] if cases is None else cases, "cases"), pins, axes)
         if fixed := [key for key in axes if key.partition(".")[0] in (*RUN_KEYS, *_SIZE_KEYS)]:
             raise InputError(f"{fixed[0]} takes one value, and cannot be swept (a comma separates values)")
         _refuse_beyond_limit(len(listed) * prod(map(len, axes.values())))
@@ -62,6 +84,8 @@ class Sweep:
         cells: dict[str, Cell] = {}
         for case, point in product(listed, product(*axes.values())):
             given = {**pins, **dict(zip(axes, point, strict=True))}
+            if any(case.get(key, given.get(key)) != given[key] for key in _PICKS if key in axes):
+                continue
             settings = {
                 key: value if scaled and key in _SIZE_KEYS else given.get(key, value) for key, value in case.items()
             }
@@ -99,7 +123,14 @@ class Sweep:
     def _cell(self, settings: Config, given: Config) -> Cell:
         config = self.editor.resolve(self.editor.edited(self.editor.config, given | settings))
         sizes = read_settings(Sizes, config)
-        spec = checked(config["problem"], "problem", self.code.of_target)
+        try:
+            spec = checked(config["problem"], "problem", self.code.of_target)
+        except InputError as error:
+            if "problem" not in settings or "problem" in given:
+                raise
+            raise InputError(
+                f"{error} (the cases mix problems: this one is problem={settings['problem']}; pick one in that way)"
+            ) from error
         problem = made(spec, "problem")
         for method in ("sample", "score"):
             if not callable(getattr(problem, method, None)):

@@ -158,6 +158,15 @@ def test_long_tables_in_any_order_match_the_arrays(spelling):
     )
 
 
+def test_dropping_a_missing_value_drops_its_day():
+    experiment, history = long_tables(draw())
+    result = sim.ate.estimate(
+        experiment, history.assign(r=history["r"].mask(history.index == 30)), **COLUMNS, drop_missing=True
+    )
+    assert result.base == pytest.approx(sim.ate.estimate(experiment, history.query("day != 1"), **COLUMNS).base)
+    assert result.diagnostics["dropped_history_rows"] == 24
+
+
 def test_one_step_a_day_is_the_papers_recipe():
     tables = [table.query("step == 3") for table in long_tables(draw())]
     single = sim.ate.estimate(*tables, **COLUMNS | {"day": None, "step": None}, recipe="paper", propensity=0.5)

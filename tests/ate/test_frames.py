@@ -116,6 +116,19 @@ def test_nothing_is_borrowed_without_overlap():
     assert json.loads(json.dumps(result.to_dict(), allow_nan=False))["estimators"]["history"]["estimate"] is None
 
 
+@pytest.mark.parametrize(
+    ("experiment", "history", "caution"),
+    [
+        (EXPERIMENT, HISTORY.assign(spend=100 * HISTORY["spend"]), "contradict max_bias"),
+        (EXPERIMENT.assign(region=EXPERIMENT["region"].mask(EXPERIMENT.index < 40, "east")), HISTORY, "region = east"),
+        (EXPERIMENT.assign(spend=EXPERIMENT.index % 33 == 0), HISTORY.assign(spend=0), "only 3 events"),
+    ],
+)
+def test_shaky_rows_get_a_caution(experiment, history, caution):
+    assert caution in repr(estimate(experiment, history, max_bias=5))
+    assert "Caution" not in repr(estimate(history=HISTORY.assign(group=None), max_bias=5))
+
+
 def test_combine_repeats_estimate_from_five_numbers(clean):
     table = sim.ate.combine(*estimate().base).table
     pd.testing.assert_frame_equal(table[["estimate", "se", "weight"]], clean.drop("spe")[["estimate", "se", "weight"]])
@@ -138,6 +151,7 @@ def test_combine_repeats_estimate_from_five_numbers(clean):
         (EXPERIMENT.assign(age=EXPERIMENT["age"].astype(str).mask(EXPERIMENT.index == 5, "4o")), {}, "'4o' in row 5"),
         (EXPERIMENT.assign(spend=1), {}, "is 1 in every row"),
         (EXPERIMENT.assign(spend=EXPERIMENT["age"]), {}, "determine 'spend' exactly"),
+        (EXPERIMENT.assign(age=EXPERIMENT["group"] == "control"), {}, "'age' determines the treatment"),
         (EXPERIMENT, {"outcome": "spent"}, "did you mean 'spend'"),
         (EXPERIMENT, {"covariates": ["spend"]}, "both as outcome and as covariates"),
         (EXPERIMENT, {"propensity": 1.5}, "propensity=1.5"),

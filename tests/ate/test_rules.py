@@ -91,6 +91,15 @@ def test_capped_meets_the_dual_bound_that_no_rule_can_beat():
     assert bound <= risk[0] <= bound + 0.002
 
 
+@pytest.mark.parametrize("var_h", [0, 1e-3, 0.05])
+def test_intervals_cover_against_a_nearly_exact_history(var_h):
+    for bias in (0.5, 1, 1.5, 2, 3):
+        base = normal_base(1, var_h, 0, bias, 20_000)
+        for own in (Weighted(rule).combine(base) for rule in RULES):
+            assert np.mean((own.low < 0) & (own.high > 0)) > 0.94
+    assert combine(1, 2, 1, var_h, 0).diagnostics["tipping_point"] < 2
+
+
 def test_tabulated_multiplier_matches_the_direct_one():
     base = Trial(history_ratio=2).sample(np.random.default_rng(0), 20)[0].base(Weighted(Fixed()))
     for rule in (Pessimistic(), Minimax()):

@@ -13,7 +13,7 @@ from sim.study.load import load
 from sim.study.runner import simulate
 from tests.benchmarks.timing import Ratio, best, python, watched
 
-MINUTE = "replications=50000"
+MINUTE = "replications=45000"
 
 
 def seconds_to_first_block():

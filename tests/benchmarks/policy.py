@@ -29,6 +29,7 @@ def against_tree(dim, faster=None, *, n=200_000, layout="uniform", arms=2, noise
             rewards[own][cKDTree(contexts[own]).query(targets, round(count))[1]].reshape(queries, -1).mean(axis=1)
 
     unusual = [layout] * (layout != "uniform") + [f"{arms} arms"] * (arms > 2) + [f"noise {noise}"] * (noise != 0.5)
+    unusual += [f"{queries} queries"] * (queries != 2000)
     work = ", ".join([f"NW-LCB, n = {n:,}, d = {dim}", *unusual])
     own = best(lambda: policy.fit(contexts, actions, rewards).predict(targets))
     return Ratio(work, own, "cKDTree", best(baseline), faster)
@@ -41,7 +42,9 @@ def ratios():
     yield against_tree(2, arms=50)
     yield against_tree(2, layout="rare arm")
     yield against_tree(50, n=20_000)
-    yield from (against_tree(dim, n=n) for n in (100, 10_000_000) for dim in (1, 2))
+    yield from (
+        against_tree(dim, n=n, queries=queries) for n, queries in [(100, 2000), (10_000_000, 500)] for dim in (1, 2)
+    )
     *log, targets = draw(200_000, 2, "uniform", 2, 100_000)
     one, two = (NWLCB(1.0, 1.0, 0.5, standardize=False, threads=threads).fit(*log) for threads in (1, 2))
     yield Ratio(

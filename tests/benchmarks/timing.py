@@ -34,7 +34,7 @@ class Ratio:
         return f"{value * 1e6:.3g} µs" if value < 1e-3 else f"{value * 1e3:.3g} ms" if value < 1 else f"{value:.3g} s"
 
 
-def best(function, repeats=5, patience=6):
+def best(function, repeats=5, patience=4):
     """The shortest of several runs; a slow one is repeated less."""
     times = []
     while len(times) < repeats and sum(times) < patience:

@@ -74,7 +74,7 @@ def test_merging_rows_of_a_long_log_costs_no_accuracy():
 
 def test_one_lucky_row_does_not_win():
     rng = np.random.default_rng(0)
-    actions, rewards = np.append(np.zeros(500, int), 1), np.append(rng.normal(size=500), 3)
+    actions, rewards = np.append(np.zeros(500, int), 1), np.append(rng.normal(size=500), 30)
     assert not NWLCB().fit(rng.random(501), actions, rewards).predict(rng.random(50)).any()
 
 
@@ -138,3 +138,12 @@ def test_held_out_value_matches_the_true_value_and_far_targets_are_thin(logger):
     )
     assert advice.value.logger == pytest.approx(rewards.mean())
     assert advice.table["thin_support"].tolist() == [False] * 300 + [True]
+
+
+def test_a_rule_based_logger_shows_no_gain_where_the_action_has_no_effect():
+    rng = np.random.default_rng(0)
+    x = rng.uniform(-1, 1, 900)
+    log = pd.DataFrame({"x": x, "a": x < 0, "r": x + rng.normal(0, 0.3, 900)})
+    advice = advise(log, log[["x"]], action="a", reward="r", context=["x"])
+    assert advice.value.gain < 0.03
+    assert advice.table["thin_support"][(advice.table["action"] != log["a"]) & (abs(x) > 0.3)].all()

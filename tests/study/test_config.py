@@ -65,6 +65,39 @@ def test_a_study_can_extend_a_packaged_one_and_replace_a_part(write):
     assert study.cells[0].estimator_specs["pessi"]["rule"] == {"_target_": "sim.ate.Capped"}
 
 
+def test_what_a_file_sets_pins_the_axes_and_cases_that_it_inherits(mine, write):
+    assert values(load(write("pin.yaml", "defaults: [mine]\nproblem: {n: 500}"))) == [(500,)]
+    assert {
+        cell.problem.beta
+        for cell in load(write("rough.yaml", "defaults: [policy_rates]\nproblem: {beta: 0.7}"), ["~expand"]).cells
+    } == {0.7}
+
+
+def test_a_users_shift_replaces_the_swept_ones(write):
+    write("own.yaml", "defaults: [policy_fixed]\nproblem: {shift: {_target_: sim.policy.shifts.Cells}}")
+    for study in (load("own.yaml"), load("policy_fixed", ["problem.shift._target_=sim.policy.shifts.Cells"])):
+        assert "shift" not in study.columns
+        assert {type(cell.problem.shift).__name__ for cell in study.cells} == {"Cells"}
+
+
+def test_pins_merge_cases_and_labels_pick_them():
+    assert (
+        len(
+            load(
+                "policy_rates", ["~expand", "problem.dim=1", "problem.alpha=1", "problem.beta=0.6", "problem.sigma=0.2"]
+            ).cells
+        )
+        == 5
+    )
+    assert [
+        cell.problem.tails
+        for cell in load("ate_intervals", ["case='heavy tails',clusters", "problem.shift_sd=0"]).cells
+    ] == ["student", "gaussian"]
+    assert {
+        cell.problem.sigma for cell in load("policy_coverage", ["problem=cell_family", "problem.sigma=0.3"]).cells
+    } == {0.3}
+
+
 @pytest.mark.parametrize(
     ("words", "named"),
     [
@@ -93,6 +126,8 @@ def test_a_study_can_extend_a_packaged_one_and_replace_a_part(write):
         ("policy_fixed reward=cusp", "did you mean 'cusps'"),
         ("policy_fixed problem.reward.beta=2", "problem.reward.beta=2"),
         ("policy_dro example.constant=7", "example.constant=7"),
+        ("policy_coverage problem.sigma=0.3", "problem=rare_arm"),
+        ("ate_intervals case=gausian", "did you mean 'gaussian'"),
         ("ate_msee", "did you mean 'ate_mse'"),
     ],
 )

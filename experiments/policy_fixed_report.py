@@ -79,7 +79,7 @@ def one_fit(run: Run) -> Figure:
         plot.line(plot.axes[0], f"arm {arm}", x, fit.estimate[0, order, arm], fit.width[0, order, arm], color=colour)
         plot.line(plot.axes[0], "true mean", x, block.truth[0, order, arm], color=BLACK, linestyle="--", linewidth=1)
         plot.line(plot.axes[1], f"arm {arm}", x, fit.bandwidth[0, order, arm], color=colour)
-    plot.axes[0].set_title(f"estimate ± width, n = {block.problem.n:,}")
+    plot.axes[0].set_title(f"estimate ± width, n = {block.data.rewards.shape[1]:,}")
     plot.axes[1].set(title="bandwidth", ylim=(0, None))
     return plot.finish("context x")
 

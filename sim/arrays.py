@@ -37,12 +37,15 @@ def kernel(function: _F) -> _F:
 
     @wraps(function)
     def call(*args: Any) -> Any:
-        return machine_code(*(_frozen(arg) if isinstance(arg, np.ndarray) else arg for arg in args))
+        return machine_code(
+            *(read_only(np.ascontiguousarray(arg)) if isinstance(arg, np.ndarray) else arg for arg in args)
+        )
 
     return cast(_F, call)
 
 
-def _frozen(array: Array) -> Array:
-    view = np.ascontiguousarray(array).view()
+def read_only(values: Any) -> Array:
+    """A view that cannot be written to, for what several estimators share."""
+    view = np.asarray(values).view()
     view.flags.writeable = False
     return view

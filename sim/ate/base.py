@@ -7,7 +7,7 @@ from typing import Self
 
 import numpy as np
 
-from sim.arrays import Array
+from sim.arrays import Array, read_only
 
 
 @dataclass(frozen=True)
@@ -32,31 +32,32 @@ class BaseEstimates:
         Both are (replications, units); `of_h` may go on with units that `of_e` lacks.
         """
         cov = np.vecdot(of_e, of_h[:, : of_e.shape[1]])
-        return cls(tau_e, tau_h, np.vecdot(of_e, of_e), np.vecdot(of_h, of_h), cov, df)
+        var_e, var_h = np.vecdot(of_e, of_e), np.vecdot(of_h, of_h)
+        return cls(read_only(tau_e), read_only(tau_h), read_only(var_e), read_only(var_h), read_only(cov), df)
 
     @cached_property
     def bias(self) -> Array:
-        return np.asarray(self.tau_h - self.tau_e)
+        return read_only(self.tau_h - self.tau_e)
 
     @cached_property
     def bias_var(self) -> Array:
         """D, kept above 0 so that identical base estimates need no case of their own."""
-        return np.asarray(np.maximum(self.var_e + self.var_h - 2 * self.cov, 1e-14 * self.var_e + 1e-300))
+        return read_only(np.maximum(self.var_e + self.var_h - 2 * self.cov, 1e-14 * self.var_e + 1e-300))
 
     @cached_property
     def bias_se(self) -> Array:
-        return np.asarray(np.sqrt(self.bias_var))
+        return read_only(np.sqrt(self.bias_var))
 
     @cached_property
     def kappa(self) -> Array:
         """The history's share in the least-variance estimate."""
-        return np.asarray((self.var_e - self.cov) / self.bias_var)
+        return read_only((self.var_e - self.cov) / self.bias_var)
 
     @cached_property
     def rho(self) -> Array:
         """Minus the correlation of tau_e with the bias estimate. Borrowing can remove ρ² of var_e."""
         rho = self.kappa * self.bias_se / np.sqrt(np.maximum(self.var_e, 1e-300))
-        return np.asarray(np.clip(rho, -1, 1))
+        return read_only(np.clip(rho, -1, 1))
 
     def mse_optimal_weight(self, bias: Array | float) -> Array:
         """w(B) = (B + var_h − cov) / (B + D) for B = bias², clipped to [0, 1]."""

@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from sim.arrays import Array, kernel
+from sim.arrays import Array, kernel, read_only
 from sim.errors import InputError, require
 from sim.noise import Noise
 from sim.policy import loggers
@@ -46,7 +46,7 @@ class Logs:
         if (constants, bandwidth) not in self._fits:
             pairs = zip(self._indexes, self.targets, strict=True)
             fits = [vars(index.fit(at, constants, bandwidth=bandwidth)).values() for index, at in pairs]
-            self._fits[constants, bandwidth] = LocalFit(*map(np.stack, zip(*fits, strict=True)))
+            self._fits[constants, bandwidth] = LocalFit(*map(read_only, zip(*fits, strict=True)))
         return self._fits[constants, bandwidth]
 
 

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from sim.errors import InputError
 from sim.study.batches import freeze, is_per_replication, leaves, pick, stack, wants
-from sim.study.model import Cell, Estimator
+from sim.study.model import Cell, Estimator, Problem
 from sim.study.spec import TARGET, build
 
 
@@ -55,7 +55,7 @@ class Block:
 
     def __init__(self, cell: Cell, number: int) -> None:
         self.cell, self.number, self.size = cell, number, cell.sizes.block
-        self.problem = build(cell.problem_spec)
+        self.problem: Problem = build(cell.problem_spec)
         drawn = self.problem.sample(np.random.default_rng(self._seed()), self.size)
         if not isinstance(drawn, tuple) or len(drawn) != 2:
             raise InputError(f"{cell.problem_spec[TARGET]}.sample must return a pair: data, truth")

@@ -106,6 +106,13 @@ def test_a_batch_equals_its_replications_one_at_a_time():
         )
 
 
+def test_a_rule_cannot_spoil_the_estimates_that_others_share():
+    base = Trial().sample(np.random.default_rng(0), 2)[0].base(Recipe())
+    for shared in (base.tau_e, base.cov, base.bias, base.bias_se):
+        with pytest.raises(ValueError, match="read-only"):
+            shared *= 2
+
+
 def test_logistic_probabilities_converge_under_separation():
     x = np.array([[[0, 0, 0, 0, 1, 1, 1.0]]])
     assert linear.logistic(x, np.array([[0, 1, 0, 0, 1, 1, 1]], bool))[1][0] == pytest.approx(

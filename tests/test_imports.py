@@ -26,7 +26,7 @@ def imports(path):
             yield from (f"{node.module}.{alias.name}" for alias in node.names)
 
 
-@pytest.mark.parametrize("package", FORBIDDEN)
+@pytest.mark.parametrize("package", sorted(FORBIDDEN))
 def test_layer_imports_nothing_from_above(package):
     paths = list((ROOT / package.replace(".", "/")).glob("*.py"))
     banned = tuple(f"{name}." for name in FORBIDDEN[package])

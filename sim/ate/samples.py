@@ -1,6 +1,6 @@
 """A batch of single-stage experiments with their histories. A user's data is a batch of one."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -46,7 +46,8 @@ class Samples:
     def scores(self, recipe: Recipe) -> Scores:
         """The recipe's fits, made once for all estimators."""
         if recipe.key not in self._scores:
-            self._scores[recipe.key] = Scores(self, recipe)
+            # They get a copy without this cache: a cycle would keep a finished block in memory.
+            self._scores[recipe.key] = Scores(replace(self), recipe)
         return self._scores[recipe.key]
 
     def base(self, recipe: Recipe) -> BaseEstimates:

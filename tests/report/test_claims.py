@@ -47,7 +47,7 @@ REFUTATIONS = {
     },
     "ate_power": {
         "Pessi needs fewer": times("pessi", 0.9, "rejection"),
-        "stated bound": times("bounded", 0.82, "rejection"),
+        "stated bound": times("bounded", 0.85, "rejection"),
         "type-I": plus("minimax", 0.03, "rejection"),
     },
     "ate_regimes": {

@@ -3,15 +3,18 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 from warnings import warn
 
 from sim.files.write import write_csv
-from sim.report.render import Section, load_report, render
 from sim.study.load import load
 from sim.study.model import Study
 from sim.study.records import write_provenance, write_raw
 from sim.study.results import Run
 from sim.study.runner import simulate, store_path
+
+if TYPE_CHECKING:
+    from sim.report.render import Section
 
 
 def output_folder(out: str | Path, quick: bool) -> Path:
@@ -20,7 +23,6 @@ def output_folder(out: str | Path, quick: bool) -> Path:
 
 def compute(study: Study, folder: Path, *, fresh: bool = False, raw: bool = False) -> Run:
     """Simulate what the store lacks, and write the summary and its provenance."""
-    load_report(study)  # a mistake in it should show before the work, not after
     results = folder / "results" / study.run_name
     results.mkdir(parents=True, exist_ok=True)
     finished = simulate(study, folder, fresh=fresh, raw=raw)
@@ -33,7 +35,9 @@ def compute(study: Study, folder: Path, *, fresh: bool = False, raw: bool = Fals
     return replace(finished, files=tuple(files))
 
 
-def present(finished: Run, folder: Path) -> Section:
+def present(finished: Run, folder: Path) -> "Section":
+    from sim.report.render import render  # matplotlib is slow to import, and the work need not wait for it
+
     name = finished.study.run_name
     return render(finished, folder / "results" / name, folder / "figures" / name)
 

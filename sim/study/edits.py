@@ -50,14 +50,17 @@ class Editor:
 
     def __init__(self, composer: Composer, config: Config) -> None:
         self.composer, self.config = composer, config
-        self._resolved: dict[str, Config] = {}
+        self._resolved: dict[tuple[str, ...], Config] = {}
+        self._scanned: dict[int, tuple[Any, str, list[str]]] = {}
 
     def group_of(self, key: str) -> str | None:
         """The config group that a key chooses from: `reward`, also when it is spelt `problem.reward`."""
-        name, current = key.rpartition(".")[2], lookup(self.config, key)
+        if not self.composer.options(name := key.rpartition(".")[2]):
+            return None
+        current = lookup(self.config, key)
         plain = isinstance(lookup(self.config, f"problem.{key}"), int | float | str)  # an ATE's shift is a number
         fits = isinstance(current, dict) or (name == key and not plain and (current is None or key == "backend"))
-        return name if fits and self.composer.options(name) else None
+        return name if fits else None
 
     def edited(self, config: Config, settings: Mapping[str, Any], *, adds: bool = False) -> Config:
         """Groups are chosen first, so that values can refine the choice."""
@@ -74,16 +77,24 @@ class Editor:
             config = _with(config, key, plain[key], adds=adds)
         return config
 
+    def _scan(self, node: Any) -> tuple[Any, str, list[str]]:
+        """A part of a config, its text, and what it interpolates or leaves as `???`. Cells share unedited parts."""
+        if id(node) not in self._scanned:  # holding the node keeps its id unique
+            names = re.findall(r"(?<=\$\{)[^}]*|\?\?\?", text := repr(node))
+            self._scanned[id(node)] = node, text, list(dict.fromkeys(names))
+        return self._scanned[id(node)]
+
     def resolve(self, config: Config) -> Config:
         """Fill in interpolations. OmegaConf takes milliseconds, so cells share what they can."""
-        text = repr(config)
-        if "${" not in text and "???" not in text:
+        open_ended = {key: found for key, node in config.items() if (found := self._scan(node))[2]}
+        if not open_ended:
             return config
-        open_ended = {key: node for key, node in config.items() if re.search(r"\$\{|\?\?\?", repr(node))}
-        names = re.findall(r"\$\{([^}]*)\}", text)
-        inputs = [lookup(config, name, DELETE) for name in names]
+        inputs = [lookup(config, name, DELETE) for *_, names in open_ended.values() for name in names]
         # A relative path or a resolver could read any key.
-        signature = text if any(item is DELETE for item in inputs) else repr((open_ended, inputs))
+        signature = (
+            repr(config if DELETE in inputs else inputs),
+            *(key + text for key, (_, text, _) in open_ended.items()),
+        )
         if signature not in self._resolved:
             whole = resolved(config)
             self._resolved[signature] = {key: whole[key] for key in open_ended}

@@ -1,7 +1,7 @@
 """What a study is once its config has been read."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Protocol
@@ -74,14 +74,15 @@ class Cell:
     estimator_specs: Mapping[str, Spec]
     sizes: Sizes
     keys: Mapping[str, bytes]  # for each estimator, a digest of all that its blocks depend on
+    built: Any = field(default=None, repr=False, compare=False)
 
     @cached_property
     def problem(self) -> Any:
-        return build(self.problem_spec)
+        return build(self.problem_spec) if self.built is None else self.built
 
     def __getstate__(self) -> dict[str, Any]:
         """Workers rebuild the problem, after they have loaded the plug-ins."""
-        return {name: value for name, value in vars(self).items() if name != "problem"}
+        return {name: value for name, value in vars(self).items() if name not in ("built", "problem")}
 
 
 @dataclass(frozen=True)

@@ -103,11 +103,12 @@ class _Runner:
     def fill(self, wanted: Sequence[tuple[Cell, int]]) -> None:
         """Compute what is missing from the first blocks of each cell."""
         claimed: dict[bytes, int] = {}  # cells share an estimator's blocks when only another's keys differ
-        gaps = []
+        gaps, stored = [], self.store.keys()
         for cell, blocks in wanted:
             missing = {}
             for name, key in cell.keys.items():
-                saved, start = self.store.numbers(key, blocks, raw=self.raw), claimed.get(key, 0)
+                saved = self.store.numbers(key, blocks, raw=self.raw) if key in stored else set()
+                start = claimed.get(key, 0)
                 if start < blocks and len(saved) < blocks:
                     missing[name], claimed[key] = (start, saved), blocks
             if missing:

@@ -113,6 +113,8 @@ def made(spec: Spec, where: str) -> Any:
 
 def typed(value: Any, annotation: Any, where: str) -> Any:
     """The value as the annotated type. Only plain data is checked."""
+    if type(value) is annotation and annotation is not float:
+        return value
     union = typing.get_origin(annotation) in (typing.Union, types.UnionType)
     options = typing.get_args(annotation) if union else (annotation,)
     expected: list[str] = []

@@ -98,6 +98,10 @@ class Store:
             self.connection.executemany("DELETE FROM blocks WHERE key = ?", listed)
             self.connection.executemany("DELETE FROM raw WHERE key = ?", listed)
 
+    def keys(self) -> set[bytes]:
+        with self._explained():
+            return {key for (key,) in self.connection.execute("SELECT DISTINCT key FROM blocks")}
+
     def numbers(self, key: bytes, blocks: int, *, raw: bool) -> set[int]:
         """Which of the first blocks are saved, with their raw scores if those are wanted."""
         query = f"SELECT number FROM {'raw' if raw else 'blocks'} WHERE key = ? AND number < ?"

@@ -67,7 +67,8 @@ class Sweep:
 
     def __init__(self, editor: Editor, code: Code) -> None:
         self.editor, self.code = editor, code
-        self._estimators: dict[str, tuple[Spec, bytes]] = {}
+        self._seen: dict[str, tuple[Spec, bytes]] = {}
+        self._last: tuple[Any, dict[str, Spec], dict[str, bytes]] | None = None
 
     def cells(
         self, cases: Any, axes: Mapping[str, Sequence[Any]], pins: Mapping[str, Any], expand: Any
@@ -135,29 +136,29 @@ class Sweep:
         for method in ("sample", "score"):
             if not callable(getattr(problem, method, None)):
                 raise InputError(f"problem: {spec['_target_']} has no method {method}")
-        if not isinstance(config["estimators"], dict) or not any(config["estimators"].values()):
-            raise InputError("estimators: name at least one, as NAME: {_target_: module.function}")
-        estimators = {
-            str(name): self._estimator(str(name), item) for name, item in config["estimators"].items() if item
-        }
+        specs, digests = self._estimators(config["estimators"])
         shared = digest(own_digest(), _canonical(spec), self.code.of_config(spec), sizes.seed, sizes.block)
-        return Cell(
-            {key: value for key, value in settings.items() if key not in _SIZE_KEYS},
-            spec,
-            {name: own for name, (own, _) in estimators.items()},
-            sizes,
-            {name: digest(shared, own) for name, (_, own) in estimators.items()},
-        )
+        values = {key: value for key, value in settings.items() if key not in _SIZE_KEYS}
+        return Cell(values, spec, specs, sizes, {name: shared + own for name, own in digests.items()}, problem)
+
+    def _estimators(self, config: Any) -> tuple[dict[str, Spec], dict[str, bytes]]:
+        """Checked specs and their digests. Most cells have the very same config as the one before."""
+        if self._last is None or self._last[0] is not config:
+            if not isinstance(config, dict) or not any(config.values()):
+                raise InputError("estimators: name at least one, as NAME: {_target_: module.function}")
+            found = {str(name): self._estimator(str(name), item) for name, item in config.items() if item}
+            self._last = config, {name: found[name][0] for name in found}, {name: found[name][1] for name in found}
+        return self._last[1:]
 
     def _estimator(self, name: str, item: Any) -> tuple[Spec, bytes]:
-        if (seen := repr((name, item))) not in self._estimators:
+        if (seen := repr((name, item))) not in self._seen:
             where = f"estimators.{name}"
             spec = checked(item, where, self.code.of_target)
             if not callable(estimator := made(spec, where)):
                 raise InputError(f"{where}: {spec['_target_']} has no __call__")
             stream = name if wants(estimator, "rng") else None
-            self._estimators[seen] = spec, digest(_canonical(spec), self.code.of_config(spec), stream)
-        return self._estimators[seen]
+            self._seen[seen] = spec, digest(_canonical(spec), self.code.of_config(spec), stream)
+        return self._seen[seen]
 
 
 def _called(function: Any, **offered: Any) -> Any:

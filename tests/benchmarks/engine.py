@@ -6,9 +6,10 @@ import sys
 from contextlib import closing, suppress
 from pathlib import Path
 from time import perf_counter, sleep
+from unittest.mock import patch
 
 from sim.running import present
-from sim.study.block import Task, compute
+from sim.study.block import compute
 from sim.study.load import load
 from sim.study.runner import simulate
 from tests.benchmarks.timing import Ratio, best, python, watched
@@ -16,22 +17,16 @@ from tests.benchmarks.timing import Ratio, best, python, watched
 MINUTE = "replications=45000"
 
 
-def seconds_to_first_block():
-    """Of a 10,000-cell sweep, start-up included."""
-    words = (
-        "run",
-        "ate_mse",
-        "problem.history_ratio=1",
-        "problem.noise_gap=range(0,1,0.01)",
-        "problem.shift=range(0,1,0.01)",
-    )
+def seconds_to_first_block(study, *sweeps):
+    """Start-up included."""
+    words, store_name = ("run", study, *sweeps), Path(study).stem
     start = perf_counter()
     process = subprocess.Popen([sys.executable, "-m", "sim", *words, "--out", "wide"], stderr=subprocess.DEVNULL)
     try:
         while process.poll() is None:
             with (
                 suppress(sqlite3.Error),
-                closing(sqlite3.connect("file:wide/.sim/ate_mse.sqlite?mode=ro", uri=True)) as store,
+                closing(sqlite3.connect(f"file:wide/.sim/{store_name}.sqlite?mode=ro", uri=True)) as store,
             ):
                 if store.execute("SELECT 1 FROM blocks").fetchone():
                     return perf_counter() - start
@@ -49,16 +44,17 @@ def ratios():
     def timed(jobs):
         return best(lambda: simulate(load("ate_mse", [MINUTE, f"jobs={jobs}"]), Path(), fresh=True), 1)
 
-    one = timed(1)
+    def clocked(*arguments):
+        blocks.append((result := compute(*arguments))[-1])
+        return result
+
+    # The blocks are timed within the same run, since two runs differ by more than the engine costs.
+    blocks, study = [], load("ate_mse", [MINUTE])
+    with patch("sim.study.worker.compute", clocked):
+        one = timed(1)
     yield Ratio("A study of a minute, two cores", timed(2), "one core", one, 1.8)
-    study = load("ate_mse", [MINUTE])
-    tasks = [Task(cell, number, tuple(cell.keys)) for cell in study.cells for number in range(cell.sizes.blocks)]
     yield Ratio(
-        "The same on one core, with engine and store",
-        one,
-        "its blocks alone",
-        best(lambda: compute(tasks, False, 1e9), 1),
-        within=1.05,
+        "The same on one core, with config, engine and store", one, "its blocks alone", sum(blocks), within=1.05
     )
     figures = best(lambda: present(simulate(study, Path()), Path()), 1)
     yield Ratio(
@@ -72,4 +68,14 @@ def ratios():
         for count in (10_000, 100_000)
     )
     yield Ratio("Peak memory at 10× the replications", many, "at 1×", few, within=1.2, unit="MB")
-    yield Ratio("A 10,000-cell sweep, to its first saved block", seconds_to_first_block(), "the target", 3, within=1)
+    yield from wide_sweeps()
+
+
+def wide_sweeps():
+    python("-m", "sim", "new", "mine")
+    for study, *sweeps in (
+        ("mine.yaml", "problem.n=range(10,110)", "problem.mean=range(100)"),
+        ("ate_mse", "problem.history_ratio=1", "problem.noise_gap=range(0,1,0.01)", "problem.shift=range(0,1,0.01)"),
+    ):
+        seconds = seconds_to_first_block(study, *sweeps)
+        yield Ratio(f"10,000 cells of `{study}`, to the first saved block", seconds, "the target", 3, within=1)

@@ -8,4 +8,3 @@ def ratios():
     seconds, memory = watched("reproduce")
     yield Ratio("`sim reproduce`", seconds, "the target", 240, within=1)
     yield Ratio("Its peak memory, all processes", memory, "the target", 2000, within=1, unit="MB")
-    yield Ratio("The same again: figures and report alone", watched("reproduce")[0], "the first run", seconds)

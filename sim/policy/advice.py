@@ -14,7 +14,6 @@ from sim.files.columns import Kind, Table, distinct_roles, folded
 from sim.files.design import covariate_kinds, listed
 from sim.files.text import json_ready, rounding
 from sim.policy.learner import NWLCB
-from sim.policy.local import Neighbours
 from sim.policy.metric import spaced
 from sim.policy.value import Value, held_out_value, nearby_rows
 
@@ -139,10 +138,7 @@ def _support(learner: NWLCB, contexts: Array, targets: Array, chosen: Array) -> 
     The count in a target's own ball will not do, since a ball grows until it holds enough rows, however far
     they are. Near is within the distance that holds `nearby_rows` at nine in ten of the log's own contexts.
     """
-    model, logged = learner.model_, learner.model_.place(contexts)
-    radii, _ = Neighbours(logged).nearest(
-        logged[spaced(len(logged), _PROBES)], nearby_rows(len(logged), len(learner.actions_))
-    )
-    return model.means.count(
-        model.place(targets), chosen, np.full(len(targets), np.quantile(radii, 0.9)), learner.threads
-    )
+    model, probes = learner.model_, contexts[spaced(len(contexts), _PROBES)]
+    radii, _ = model.neighbours.nearest(model.place(probes), nearby_rows(len(contexts), len(learner.actions_)))
+    reach = np.full(len(targets), np.quantile(radii, 0.9))
+    return model.means.count(model.place(targets), chosen, reach, learner.threads)

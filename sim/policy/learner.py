@@ -1,6 +1,7 @@
 """NW-LCB as a scikit-learn-style learner, on arrays or data frames."""
 
 from dataclasses import dataclass, fields
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -10,7 +11,7 @@ from sim.arrays import Array
 from sim.errors import InputError, require, suggest
 from sim.files.columns import Kind, Labels, Table
 from sim.files.design import Design, covariate_kinds, listed
-from sim.policy.local import Constants, LocalFit, LocalMeans
+from sim.policy.local import Constants, LocalFit, LocalMeans, Neighbours
 from sim.policy.tuning import Scaling, Tuned
 
 MOST_ACTIONS = 1000
@@ -28,7 +29,12 @@ class _Given:
     ) -> None:
         self.constants, self.weights = constants, np.ones(contexts.shape[1])
         self.place = Scaling.standardising(contexts).rounded if standardize else np.asarray
-        self.means = LocalMeans(self.place(contexts), actions, rewards, int(actions.max()) + 1)
+        self._placed = self.place(contexts)
+        self.means = LocalMeans(self._placed, actions, rewards, int(actions.max()) + 1)
+
+    @cached_property
+    def neighbours(self) -> Neighbours:
+        return Neighbours(self._placed)
 
     def fit(self, targets: Array, threads: int | None) -> LocalFit:
         return self.means.fit(self.place(targets), self.constants, threads=threads)

@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from sim.arrays import Array
-from sim.policy.local import Neighbours
 
 if TYPE_CHECKING:
     from sim.policy.learner import NWLCB
@@ -52,8 +51,8 @@ def held_out_value(
         fit = model.fit(contexts[held], learner.threads)
         chosen = fit.choose(model.pessimism if learner.pessimism is None else learner.pessimism)
         predicted, agrees = fit.estimate[np.arange(len(held)), chosen], chosen == actions[held]
-        at, neighbours = model.place(contexts[held]), Neighbours(model.place(contexts[rest]))
-        radius, rows = neighbours.nearest(at, nearby_rows(len(rest), len(learner.actions_)))
+        at = model.place(contexts[held])
+        radius, rows = model.neighbours.nearest(at, nearby_rows(len(rest), len(learner.actions_)))
         taken = model.means.count(at, chosen, radius)
         # Counting the row itself makes 1 / chance nearly unbiased for 1 / p, and keeps it finite.
         chance = (taken + 1) / (rows + 1) if propensity is None else propensity[held]

@@ -19,7 +19,7 @@ cases:
     problem: {n: 96, cluster_size: 8}
 sweep:
   problem.shift_sd: 0,1,1.5,2,3,4,6
-expand: {_target_: sim.ate.grids.by_cost, rows: 48, power: 1}
+expand: {_target_: ate_cases.by_cost, rows: 48, power: 1}
 metric: coverage
 replications: 20000  # at n = 48
 block: 1000

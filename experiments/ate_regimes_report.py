@@ -13,7 +13,7 @@ from matplotlib.figure import Figure
 
 from sim.arrays import Array
 from sim.ate import Fixed, Weighted
-from sim.ate.risk import exact_mse
+from sim.ate.combining.risk import exact_mse
 from sim.ate.truth import regime_edges
 from sim.report import (
     CellResult,

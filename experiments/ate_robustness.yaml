@@ -24,7 +24,7 @@ cases:
     problem: {tails: student}
   - case: penalty
     problem: {n: 48}
-expand: {_target_: sim.ate.grids.penalty_cases}
+expand: {_target_: ate_cases.penalty_cases}
 replications: 4000
 block: 200
 quick: [replications=200, block=10, 'expand.biases=[0,2,4]']

@@ -8,8 +8,8 @@ estimators:
   low_lipschitz: {_target_: sim.policy.LocalPolicy, lipschitz_scale: 0.25}
   high_lipschitz: {_target_: sim.policy.LocalPolicy, lipschitz_scale: 4}
   wrong_beta: {_target_: sim.policy.LocalPolicy, beta: 0.5}
-cases: {_target_: sim.policy.grids.constants_cases}
-expand: {_target_: sim.policy.grids.worst_case_grid}
+cases: {_target_: policy_cases.constants_cases}
+expand: {_target_: sim.policy.worst_case_grid}
 problem: {targets: 50}
 replications: 20
 block: 1

@@ -2,8 +2,8 @@
 defaults:
   - problem: cell_family
   - estimators: policy
-cases: {_target_: sim.policy.grids.coverage_cases}
-expand: {_target_: sim.policy.grids.worst_case_grid}
+cases: {_target_: policy_cases.coverage_cases}
+expand: {_target_: sim.policy.worst_case_grid}
 problem: {targets: 100}
 replications: 20
 block: 1

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from sim.policy.theory import minimax_slope
+from sim.policy.theory.floor import minimax_slope
 from sim.report import Measured, Missing, Plot, Report, Run, Verdict, at_least, at_most, between, both, every
 from sim.report.rates import WorstCase
 

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from sim.policy.dro import Example, distances
+from sim.policy.theory.dro import Example, distances
 from sim.report import Plot, Report, Run, Verdict, at_least, at_most, between, both
 from sim.report.style import BLUE, GREEN, GREY
 from sim.study.spec import build

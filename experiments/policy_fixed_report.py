@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from sim.policy.shifts import least_ratio
-from sim.policy.theory import minimax_slope
+from sim.policy.generators.shifts import least_ratio
+from sim.policy.theory.floor import minimax_slope
 from sim.report import Measured, Missing, Plot, Report, Run, Verdict, at_least, at_most, every, plain
 from sim.report.rates import slope_against
 from sim.report.style import BLACK, BLUE, GREEN

@@ -12,7 +12,7 @@ estimators:
   boosting: {_target_: sim.policy.peers.PerArm, model: boosting}
   knn: {_target_: sim.policy.peers.PerArm, model: knn}
   logger: {_target_: sim.policy.peers.copy_logger}
-cases: {_target_: sim.policy.grids.peer_cases, dims: [1, 2, 4, 8], datasets: [iris, wine, breast_cancer, digits]}
+cases: {_target_: policy_cases.peer_cases, dims: [1, 2, 4, 8], datasets: [iris, wine, breast_cancer, digits]}
 replications: 20  # d = 2 gets five times as many
 block: 1
 quick: ['cases.dims=[1]', 'cases.datasets=[iris]', replications=1]

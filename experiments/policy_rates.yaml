@@ -16,7 +16,7 @@ cases:
   - problem: {dim: 2, alpha: 1, beta: 1}
 sweep:
   problem.n: 2048,8192,32768,131072,524288
-expand: {_target_: sim.policy.grids.worst_case_grid}
+expand: {_target_: sim.policy.worst_case_grid}
 replications: 20  # the grid reads this as the number of blocks, and `block` as a scale for their size
 block: 1
 quick: [expand.effort=0.2, 'problem.n=512,8192', problem.targets=40, block=1]

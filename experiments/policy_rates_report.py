@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from sim.policy.theory import bayes_floor, minimax_slope
+from sim.policy.theory.floor import bayes_floor, minimax_slope
 from sim.report import Measured, Missing, Plot, Report, Run, Verdict, at_least, at_most, between, both, every, label
 from sim.report.rates import WorstCase, slope_against
 

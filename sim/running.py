@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING
 from warnings import warn
 
 from sim.files.write import write_csv
-from sim.study.load import load
+from sim.study.execution.runner import simulate, store_path
+from sim.study.loading.load import load
 from sim.study.model import Study
-from sim.study.records import write_provenance, write_raw
-from sim.study.results import Run
-from sim.study.runner import simulate, store_path
+from sim.study.results.run import Run
+from sim.study.storage.records import write_provenance, write_raw
 
 if TYPE_CHECKING:
     from sim.report.render import Section

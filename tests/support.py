@@ -5,8 +5,8 @@ from pathlib import Path
 import numpy as np
 
 from sim.ate import Market, MarketTrial
-from sim.study.load import load
-from sim.study.runner import simulate
+from sim.study.execution.runner import simulate
+from sim.study.loading.load import load
 
 ROOT = Path(__file__).parent.parent
 

@@ -6,10 +6,16 @@ from typing import Protocol
 import numpy as np
 
 from sim.arrays import Array
-from sim.ate.base import BaseEstimates, Estimate
-from sim.ate.intervals import bounded_bias, calibrated_multiplier, interval_se, normal_quantile, small_sample_factor
+from sim.ate.combining.base import BaseEstimates, Estimate
+from sim.ate.combining.intervals import (
+    bounded_bias,
+    calibrated_multiplier,
+    interval_se,
+    normal_quantile,
+    small_sample_factor,
+)
+from sim.ate.combining.rules import Fixed, Lasso, Rule
 from sim.ate.recipe import Recipe
-from sim.ate.rules import Fixed, Lasso, Rule
 from sim.ate.truth import Truth
 from sim.errors import require
 

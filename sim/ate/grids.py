@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from math import ceil
 from typing import Any, get_args
 
-from sim.ate.problem import Trial
+from sim.ate.single.trial import Trial
 from sim.ate.truth import Regime
 
 Cases = list[dict[str, Any]]

@@ -7,7 +7,7 @@ from typing import Literal
 import numpy as np
 
 from sim.arrays import Array
-from sim.ate.base import BaseEstimates, Estimate
+from sim.ate.combining.base import BaseEstimates, Estimate
 
 Regime = Literal["zero", "small", "moderate", "large"]
 

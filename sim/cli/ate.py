@@ -58,7 +58,7 @@ def command(experiment: Path, history: Path, as_json: bool, report: Path | None,
     ]
     result = estimate(read_table(experiment, [*shared, settings["treatment"]]), read_table(history, shared), **settings)
     if report:
-        from sim.report.effect import write_effect_page
+        from sim.analysis.effect.page import write_effect_page
 
         write_effect_page(result, f"The effect of {settings['treatment']} on {settings['outcome']}", report)
     if as_json:

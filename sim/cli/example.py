@@ -11,7 +11,7 @@ from sim.cli import options
 @click.argument("folder", type=click.Path(file_okay=False, path_type=Path), default=Path("example"))
 def command(folder: Path) -> None:
     """Write simulated files to try sim ate, sim policy and sim market on."""
-    from sim.examples import example_tables
+    from sim.analysis.examples import example_tables
     from sim.files.write import write_csv
 
     tables = {folder / f"{name}.csv": table for name, table in example_tables().items()}

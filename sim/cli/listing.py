@@ -2,7 +2,7 @@
 
 import click
 
-from sim.study.catalog import CONF, EXPERIMENTS, configs, description
+from sim.study.loading.catalog import CONF, EXPERIMENTS, configs, description
 
 
 @click.command("list")

@@ -45,7 +45,7 @@ def command(log: Path, target: Path, output: Path, as_json: bool, report: Path |
     advice = advise(logged, read_table(target, settings["context"]), **settings)
     write_rows(advice.table, output)
     if report:
-        from sim.report.decisions import write_decisions_page
+        from sim.analysis.policy.page import write_decisions_page
 
         write_decisions_page(advice, f"Choosing {settings['action']} for the most {settings['reward']}", report)
     if as_json:

@@ -29,9 +29,9 @@ def command(
     """Run one replication again in this process, with full tracebacks."""
     import numpy as np
 
-    from sim.study.batches import leaves, pick
-    from sim.study.block import Block
-    from sim.study.load import load
+    from sim.study.execution.batches import leaves, pick
+    from sim.study.execution.block import Block
+    from sim.study.loading.load import load
 
     cells = load(study, overrides, quick=quick).cells
     require((cell or 0) < len(cells), "--cell", cell or 0, f"below {len(cells)}, the number of cells")

@@ -27,10 +27,10 @@ def command(overrides: tuple[str, ...], out: Path, quick: bool, fresh: bool, eve
     from sim import running
     from sim.cli import terminal
     from sim.report.page import write_page
-    from sim.study.backends import Local
-    from sim.study.catalog import EXPERIMENTS, configs
-    from sim.study.load import load
-    from sim.study.runner import worker_count
+    from sim.study.execution.backends import Local
+    from sim.study.execution.runner import worker_count
+    from sim.study.loading.catalog import EXPERIMENTS, configs
+    from sim.study.loading.load import load
 
     names = [name for name in configs(EXPERIMENTS) if everything or name not in _SLOW]
     if stray := [each for each in overrides if each.startswith(("problem", "estimators"))]:

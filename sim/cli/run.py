@@ -22,8 +22,8 @@ def command(study: str, overrides: tuple[str, ...], out: Path, quick: bool, fres
     KEY=VALUE changes the config, and KEY=1,2,3 or 'KEY=range(1,4)' sweeps it. Running the same command
     again resumes.
     """
-    from sim.study.config import to_yaml
-    from sim.study.load import load
+    from sim.study.loading.config import to_yaml
+    from sim.study.loading.load import load
 
     loaded = load(study, overrides, quick=quick)
     if cfg:

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
     from sim.report.render import Section
-    from sim.study.results import Run
+    from sim.study.results.run import Run
 
 _COLOURS = {"holds": "blue", "fails": "dark_orange", "inconclusive": "dim"}
 _MOST_ROWS, _MOST_FAILURES = 40, 5

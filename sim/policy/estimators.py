@@ -6,8 +6,8 @@ import numpy as np
 
 from sim.arrays import Array
 from sim.errors import require
-from sim.policy.local import Constants
-from sim.policy.problem import Decisions, Logs
+from sim.policy.generators.problems import Decisions, Logs
+from sim.policy.search.local import Constants
 
 
 @dataclass(frozen=True)

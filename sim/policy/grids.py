@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from math import ceil, log2, sqrt
 from typing import Any
 
-from sim.policy.problem import CellFamily
-from sim.policy.theory import bayes_floor, most_cells
+from sim.policy.generators.problems import CellFamily
+from sim.policy.theory.floor import bayes_floor, most_cells
 
 Cases = list[dict[str, Any]]
 

@@ -3,8 +3,8 @@
 from sim.report.claims import Verdict, at_least, at_most, between, both, every, some
 from sim.report.parts import Report
 from sim.report.style import Plot, label, plain
-from sim.study.jackknife import Measured, jackknife, log_slope
-from sim.study.results import CellResult, Missing, Run
+from sim.study.results.jackknife import Measured, jackknife, log_slope
+from sim.study.results.run import CellResult, Missing, Run
 
 __all__ = [
     "CellResult",

@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 from math import inf, isnan
 from typing import Literal
 
-from sim.study.jackknife import GROUPS, T_99, Measured
-from sim.study.results import Missing
+from sim.study.results.jackknife import GROUPS, T_99, Measured
+from sim.study.results.run import Missing
 
 _RANK = {"fails": 0, "inconclusive": 1, "holds": 2}
 

@@ -7,7 +7,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from sim.report.style import Plot, label, plain
-from sim.study.results import Missing, Run
+from sim.study.results.run import Missing, Run
 
 _MOST_PANELS, _MOST_TICKS = 24, 30
 

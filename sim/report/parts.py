@@ -8,7 +8,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from sim.report.claims import Verdict
-from sim.study.results import Run
+from sim.study.results.run import Run
 
 _T = TypeVar("_T")
 _Decorator = Callable[[Callable[[Run], _T]], Callable[[Run], _T]]

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from sim.study.jackknife import Measured, held_out_max, log_slope
-from sim.study.results import CellResult, Missing, Run
+from sim.study.results.jackknife import Measured, held_out_max, log_slope
+from sim.study.results.run import CellResult, Missing, Run
 
 
 @dataclass(frozen=True)

@@ -19,7 +19,7 @@ from sim.report.parts import Part, Report
 from sim.report.style import RED, encoded, house_style, label, plain
 from sim.report.tables import write_table
 from sim.study.model import Study
-from sim.study.results import Missing, Run
+from sim.study.results.run import Missing, Run
 
 _MOST_SLICES = 12
 _DEFAULT_FIGURE = Part("overview", "The headline metric, with 95% Monte-Carlo bands.", default_figure)

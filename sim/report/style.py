@@ -13,7 +13,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
 
-from sim.study.jackknife import Measured
+from sim.study.results.jackknife import Measured
 
 BLUE, ORANGE, GREEN, PINK, SKY = "#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9"
 RED, GREY, BLACK, OLIVE, BROWN = "#D55E00", "#7F7F7F", "#000000", "#A89F1B", "#661100"

@@ -8,7 +8,7 @@ import pandas as pd
 
 from sim.files.text import as_text
 from sim.files.write import write_csv, write_text
-from sim.study.jackknife import Measured
+from sim.study.results.jackknife import Measured
 
 _LATEX = {char: "\\" + char for char in "&%$#_{}"} | {
     "\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "<": "$<$", ">": "$>$",

@@ -9,8 +9,8 @@ from typing import Any, Protocol
 import numpy as np
 
 from sim.errors import require
-from sim.study.plugins import Plugins
 from sim.study.spec import Spec, build
+from sim.study.storage.plugins import Plugins
 
 MOST_CELLS = 1_000_000
 MOST_BLOCKS = 10_000_000  # in one cell

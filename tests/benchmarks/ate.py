@@ -11,8 +11,8 @@ from threadpoolctl import threadpool_limits
 
 import sim
 from sim.ate import Pessimistic, Trial, Weighted
-from sim.study.load import load
-from sim.study.runner import simulate
+from sim.study.execution.runner import simulate
+from sim.study.loading.load import load
 from tests.benchmarks.timing import Ratio, best
 from tests.support import sine_trial
 

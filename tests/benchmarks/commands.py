@@ -9,7 +9,7 @@ from sklearn.ensemble import HistGradientBoostingRegressor
 
 from sim.cli import main
 from sim.policy import Contextual
-from sim.policy.rewards import Waves
+from sim.policy.generators.rewards import Waves
 from tests.benchmarks.ate import frames
 from tests.benchmarks.timing import Ratio, best, watched
 

@@ -9,9 +9,9 @@ from time import perf_counter, sleep
 from unittest.mock import patch
 
 from sim.running import present
-from sim.study.block import compute
-from sim.study.load import load
-from sim.study.runner import simulate
+from sim.study.execution.block import compute
+from sim.study.execution.runner import simulate
+from sim.study.loading.load import load
 from tests.benchmarks.timing import Ratio, best, python, watched
 
 MINUTE = "replications=45000"
@@ -50,7 +50,7 @@ def ratios():
 
     # The blocks are timed within the same run, since two runs differ by more than the engine costs.
     blocks, study = [], load("ate_mse", [MINUTE])
-    with patch("sim.study.worker.compute", clocked):
+    with patch("sim.study.execution.worker.compute", clocked):
         one = timed(1)
     yield Ratio("A study of a minute, two cores", timed(2), "one core", one, 1.8)
     yield Ratio(

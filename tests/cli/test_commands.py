@@ -6,8 +6,8 @@ import pytest
 import yaml
 
 import sim
-from sim.study.catalog import EXPERIMENTS, configs
-from sim.study.load import load
+from sim.study.loading.catalog import EXPERIMENTS, configs
+from sim.study.loading.load import load
 
 ATE = ["ate", "experiment.csv", "history.csv", "--outcome", "spend", "--treatment", "group"]
 POLICY = ["policy", "log.csv", "target.csv", "--action", "offer", "--reward", "profit", "--context", "age,tenure"]

@@ -11,7 +11,7 @@ import pandas as pd
 import pytest
 
 import sim
-from sim.study.jackknife import Measured, held_out_max, log_slope
+from sim.study.results.jackknife import Measured, held_out_max, log_slope
 from tests.support import simulated
 
 STORE = Path(".sim/mine.sqlite")

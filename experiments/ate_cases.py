@@ -1,0 +1,34 @@
+"""Cases of the ATE studies, where their settings are not a plain product."""
+
+from collections.abc import Sequence
+from math import ceil
+from typing import Any, get_args
+
+from sim.ate import Trial
+from sim.ate.truth import Regime
+
+Cases = list[dict[str, Any]]
+
+
+def regime_cases(
+    sizes: Sequence[int], curve_size: int, biases: Sequence[float] = (0, 0.5, 1, 1.5, 2, 2.4, 3, 4, 5, 6, 8)
+) -> Cases:
+    """Each regime at each size, and a finer grid of biases at one size."""
+    regimes = [{"problem.n": n, "problem.regime": regime} for regime in get_args(Regime) for n in sizes]
+    return regimes + [{"problem.n": curve_size, "problem.shift_sd": bias} for bias in biases]
+
+
+def by_cost(problem: Trial, replications: int, block: int, rows: int = 480, power: float = 0.6) -> Cases:
+    """For `expand`: scale each block by (rows / n)^power, so that large experiments do not take all the time."""
+    size = ceil(block * (rows / problem.n) ** power)
+    return [{"replications": ceil(replications / block) * size, "block": size}]
+
+
+def penalty_cases(
+    case: str,
+    penalties: Sequence[float] = (0.05, 0.2, 0.8, 3.2, 12.8),
+    biases: Sequence[float] = (0, 0.5, 1, 1.5, 2, 3, 4, 6),
+) -> Cases:
+    """For `expand`: turn the case `penalty` into a grid of Lasso's penalties and biases."""
+    grid = [{"estimators.lasso.rule.penalty": each, "problem.shift_sd": bias} for each in penalties for bias in biases]
+    return grid if case == "penalty" else [{}]

@@ -1,0 +1,1 @@
+"""A treatment effect from an experiment and its history, as data frames."""

@@ -1,0 +1,1 @@
+"""From the base estimates to a weight and an interval: rules, their exact risk, and calibration."""

@@ -1,0 +1,66 @@
+"""Weight rules. Each maps the base estimates to w in w · tau_e + (1 − w) · tau_h."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from sim.arrays import Array
+from sim.ate.combining.base import BaseEstimates
+from sim.errors import require
+
+Rule = Callable[[BaseEstimates], Array]
+
+
+@dataclass(frozen=True)
+class Fixed:
+    """A weight that ignores the data: 1 is the experiment alone (EDO) and 0 the history's controls."""
+
+    weight: float = 1.0
+
+    def __post_init__(self) -> None:
+        require(0 <= self.weight <= 1, "weight", self.weight, "from 0 to 1")
+
+    def __call__(self, base: BaseEstimates) -> Array:
+        return np.full(np.shape(base.tau_e), float(self.weight))
+
+
+@dataclass(frozen=True)
+class NonPessimistic:
+    """Minimise the estimated MSE (Li et al. 2024)."""
+
+    def __call__(self, base: BaseEstimates) -> Array:
+        return base.mse_optimal_weight(base.bias)
+
+
+@dataclass(frozen=True)
+class Pessimistic:
+    """Minimise the MSE at the upper confidence bound |b| + z √D of the bias (Li et al. 2024)."""
+
+    z: float = 1.64
+
+    def __post_init__(self) -> None:
+        require(self.z >= 0, "z", self.z, "at least 0")
+
+    def __call__(self, base: BaseEstimates) -> Array:
+        return base.mse_optimal_weight(abs(base.bias) + self.z * base.bias_se)
+
+
+@dataclass(frozen=True)
+class Lasso:
+    """Minimise the variance + penalty · b² · |1 − w| (Cheng and Cai 2021).
+
+    Li et al.'s code, and so the paper recipe, leaves the covariance out of that variance.
+    """
+
+    penalty: float = 0.8
+    covariance: bool = True
+
+    def __post_init__(self) -> None:
+        require(self.penalty >= 0, "penalty", self.penalty, "at least 0")
+
+    def __call__(self, base: BaseEstimates) -> Array:
+        cov = base.cov if self.covariance else 0.0
+        curvature = base.bias_var + 2 * (base.cov - cov)
+        borrowed = (base.var_e - cov - self.penalty * base.bias**2 / 2) / curvature
+        return np.asarray(1 - np.clip(borrowed, 0, 1))

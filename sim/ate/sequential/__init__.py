@@ -1,0 +1,1 @@
+"""Experiments over days of steps: the recursion, the market and the switchback generator."""

@@ -1,0 +1,1 @@
+"""A single-stage experiment: its samples, outcome models, scores and generator."""

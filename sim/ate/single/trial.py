@@ -1,0 +1,146 @@
+"""The paper's simulation of an experiment with historical controls, and ways to make it harder."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from math import exp, inf, isfinite, sqrt
+from typing import Literal
+
+import numpy as np
+
+from sim.arrays import Array
+from sim.ate.combining.base import Estimate
+from sim.ate.recipe import Recipe
+from sim.ate.single.samples import Samples
+from sim.ate.truth import Regime, Truth, typical_bias
+from sim.errors import InputError, require
+from sim.noise import Noise, Tails
+
+
+@dataclass(frozen=True)
+class Trial:
+    """experiment: r = 10 + shift + effect · a + s + (2 + noise_gap) ε;  history: r = 10 + s + 2 ε.
+
+    With several covariates, s is their sum over √covariates.
+    """
+
+    n: int = 48
+    history_ratio: float = 1
+    noise_gap: float = 0
+    shift: float = 0.0  # the bias of tau_h; or give it as
+    shift_sd: float | None = None  # standard deviations of its estimate; or as a
+    regime: Regime | None = None
+    effect: float = 1.0
+    covariates: int = 1
+    assignment: Literal["alternating", "random"] = "alternating"
+    confounding: float = 0.0  # random assignment treats with probability expit(confounding · s)
+    propensity: Literal["fitted", "known", "half"] = "fitted"  # what the estimators are given
+    covariate_shift: float = 0.0  # the mean of s in the history
+    nonlinearity: float = 0.0  # adds this times s |s|, which the linear models miss
+    tails: Tails = "gaussian"
+    df: float = 3.0
+    cluster_size: int = 1  # rows that are assigned together and share
+    cluster_share: float = 0.3  # this share of their noise's variance
+    event_rate: float | None = None  # r is 0 or 1, with mean event_rate · (1 + tanh(s) / 2) in the history
+
+    def __post_init__(self) -> None:
+        require(self.covariates >= 1, "covariates", self.covariates, "at least 1")
+        require(self.cluster_size >= 1, "cluster_size", self.cluster_size, "at least 1")
+        fewest = max(2 * (self.covariates + 2), 4 * self.cluster_size)
+        require(self.n >= fewest, "n", self.n, f"at least {fewest}, to fit both arms")
+        enough = fewest / 2 <= self.history_ratio * self.n < inf
+        require(enough, "history_ratio", self.history_ratio, f"large enough for {fewest // 2} rows of history")
+        require(-2 < self.noise_gap < inf, "noise_gap", self.noise_gap, "finite and above -2")
+        require(0 <= self.cluster_share < 1, "cluster_share", self.cluster_share, "at least 0 and below 1")
+        for name in ("confounding", "covariate_shift"):
+            require(abs(getattr(self, name)) <= 10, name, getattr(self, name), "from -10 to 10")
+        alone = self.assignment == "random" and self.cluster_size == 1
+        require(alone or not self.confounding, "confounding", self.confounding, "0 unless rows are assigned at random")
+        if bool(self.shift) + (self.shift_sd is not None) + (self.regime is not None) > 1:
+            raise InputError(
+                "shift, shift_sd and regime each set the bias: give one; drop a swept one with '~problem.shift'"
+            )
+        Noise(self.tails, df=self.df)
+        if (rate := self.event_rate) is not None:
+            require(0 < rate < 2 / 3, "event_rate", rate, "between 0 and 2/3")
+            added = np.array([0, self.effect]) + self.truth.bias
+            valid = rate / 2 + added.min() >= 0 and 3 * rate / 2 + added.max() <= 1
+            require(valid, "effect", self.effect, "such that, with the shift, all event rates are from 0 to 1")
+            require(self.cluster_size == 1, "cluster_size", self.cluster_size, "1 for a binary outcome")
+        require(isfinite(self.truth.bias), "shift", self.truth.bias, "finite")
+
+    @property
+    def history_rows(self) -> int:
+        return round(self.history_ratio * self.n)
+
+    @property
+    def replication_bytes(self) -> int:
+        return 8 * (self.n + self.history_rows) * (2 * self.covariates + 12)
+
+    @cached_property
+    def truth(self) -> Truth:
+        """The variances are those of the efficient scores, with every working model right."""
+        own, historical = (2 + self.noise_gap) ** 2, 4.0
+        if self.event_rate is not None:
+            own = historical = self.event_rate * (1 - self.event_rate)
+        design_effect = 1 + (self.cluster_size - 1) * self.cluster_share
+        arm = design_effect * own * (1 + exp(self.confounding**2 / 2)) / self.n  # σ² E[1/p] / n
+        history = design_effect * historical * exp(self.covariate_shift**2) / self.history_rows  # σ² E[mu²] / N
+        truth = Truth(self.effect, self.shift, 2 * arm, arm + history, arm, self.n)
+        theta = self.shift_sd if self.regime is None else typical_bias(self.regime, self.n)
+        return truth if theta is None else replace(truth, bias=theta * truth.bias_sd)
+
+    def sample(self, rng: np.random.Generator, size: int) -> tuple[Samples, Truth]:
+        covariates = rng.standard_normal((size, self.covariates, self.n))
+        history = rng.standard_normal((size, self.covariates, self.history_rows))
+        if self.covariate_shift:
+            history += self.covariate_shift / sqrt(self.covariates)
+        clusters = np.arange(self.n) // self.cluster_size
+        chance: Array | float = 0.5
+        if self.assignment == "alternating":
+            treated = np.tile(clusters % 2 == 1, (size, 1))
+        else:
+            chance = 1 / (1 + np.exp(-self.confounding * self._signal(covariates)))
+            treated = rng.random((size, self.n))[:, clusters] < chance
+        outcome = self._outcome(rng, covariates, self.truth.bias + self.effect * treated, 2 + self.noise_gap)
+        given = {"fitted": None, "known": chance, "half": 0.5}[self.propensity]
+        samples = Samples(covariates, treated, outcome, history, self._outcome(rng, history, 0.0, 2.0), given)
+        if self.cluster_size > 1:
+            later = clusters[-1] + 1 + np.arange(self.history_rows) // self.cluster_size
+            samples = replace(samples, clusters=clusters, history_clusters=later)
+        return samples, self.truth
+
+    def _signal(self, covariates: Array) -> Array:
+        return covariates[:, 0] if self.covariates == 1 else covariates.sum(axis=1) / sqrt(self.covariates)
+
+    def _outcome(self, rng: np.random.Generator, covariates: Array, added: Array | float, sigma: float) -> Array:
+        s = self._signal(covariates)
+        if self.event_rate is not None:
+            return (rng.random(s.shape) < self.event_rate * (1 + np.tanh(s) / 2) + added).astype(float)
+        noise = Noise(self.tails, sigma, self.df)
+        outcome = noise(rng, s.shape)
+        if self.cluster_size > 1:
+            clusters = np.arange(s.shape[1]) // self.cluster_size
+            shared = noise(rng, (len(s), clusters[-1] + 1))[:, clusters]
+            outcome = sqrt(1 - self.cluster_share) * outcome + sqrt(self.cluster_share) * shared
+        if self.nonlinearity:
+            outcome += self.nonlinearity * s * abs(s)
+        outcome += s
+        outcome += 10 + added
+        return outcome
+
+    def score(self, output: Estimate | Array, truth: Truth) -> dict[str, Array]:
+        return truth.score(output)
+
+    def compile(self) -> None:
+        """Compile the kernels, so that workers find them in the cache."""
+        Trial().sample(np.random.default_rng(0), 1)[0].base(Recipe())
+
+
+@dataclass(frozen=True)
+class PowerTrial(Trial):
+    """A trial scored by whether its interval excludes zero."""
+
+    def score(self, output: Estimate | Array, truth: Truth) -> dict[str, Array]:
+        if not isinstance(output, Estimate):
+            raise TypeError("power needs an interval: return a sim.ate.Estimate")
+        return {"rejection": (output.low > 0) | (output.high < 0), "width": output.high - output.low}

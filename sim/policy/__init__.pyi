@@ -1,0 +1,15 @@
+from .estimators import LocalPolicy as LocalPolicy
+from .estimators import TunedPolicy as TunedPolicy
+from .estimators import coin_flip as coin_flip
+from .generators import classification as classification
+from .generators import loggers as loggers
+from .generators import rewards as rewards
+from .generators import shifts as shifts
+from .generators.problems import CellFamily as CellFamily
+from .generators.problems import Contextual as Contextual
+from .generators.problems import Logs as Logs
+from .learners import peers as peers
+from .on_frames import NWLCB as NWLCB
+from .on_frames import advise as advise
+from .theory import dro as dro
+from .theory.grid import worst_case_grid as worst_case_grid

@@ -1,0 +1,1 @@
+"""Exact neighbour search. A kernel, its helpers and its constants share a file, since numba watches no other."""

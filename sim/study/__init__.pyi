@@ -1,0 +1,1 @@
+from .execution import backends as backends

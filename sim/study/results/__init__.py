@@ -1,0 +1,1 @@
+"""A finished run, and the numbers that are measured from it."""

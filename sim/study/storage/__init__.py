@@ -1,0 +1,1 @@
+"""Stored blocks, what each depends on, and the files of a results folder."""

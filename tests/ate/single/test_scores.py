@@ -1,0 +1,161 @@
+"""Base estimates, against the authors' code, the formulas written out, and real data."""
+
+from dataclasses import astuple
+from importlib.resources import files
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.linear_model import LinearRegression, LogisticRegression
+from sklearn.neighbors import KNeighborsRegressor
+
+import sim
+from sim.ate import Efficient, Fixed, Pessimistic, Recipe, Samples, Trial, Weighted
+from sim.ate.single import linear
+from tests.support import simulated
+
+REFERENCE = Path(__file__).parent / "reference"
+EXPECTED = pd.read_csv(REFERENCE / "ate_cases" / "expected.csv")
+
+
+@pytest.mark.parametrize("row", list(EXPECTED.itertuples()), ids=lambda row: f"{row.case}-{row.propensity}")
+def test_paper_recipe_matches_the_authors_r_code(row):
+    frames = (pd.read_csv(REFERENCE / "ate_cases" / f"{row.case}_{part}.csv") for part in ("experiment", "history"))
+    propensity = 0.5 if row.propensity == "known" else None
+    result = sim.ate.estimate(
+        *frames, outcome="r", treatment="a", covariates=["s"], propensity=propensity, recipe="paper"
+    )
+    assert [*result.base, *result.table["estimate"][["pessi", "nonpessi", "lasso"]]] == pytest.approx(row[3:], abs=1e-9)
+
+
+def test_mse_matches_an_independent_implementation(tmp_path):
+    own = simulated("ate_mse", "problem.shift=0,0.7,1.5", "replications=10000", "jobs=1", out=tmp_path).summary
+    keys = ["history_ratio", "noise_gap", "shift", "estimator"]
+    both = own.query("metric == 'mse'").merge(pd.read_csv(REFERENCE / "ate_mse.csv"), on=keys)
+    assert len(both) == 6 * 3 * 7
+    assert (abs(both["value"] - both["mse"]) < 4 * np.hypot(both["mcse_x"], both["mcse_y"])).all()
+
+
+def written_out(data, robust):
+    """One replication by the formulas, with scikit-learn's fits."""
+    s, a, r, sh, rh = (
+        data.covariates[0].T,
+        data.treated[0],
+        data.outcome[0],
+        data.history_covariates[0].T,
+        data.history_outcome[0],
+    )
+    n, both, ddof = len(r), np.vstack([s, sh]), s.shape[1] + 1
+
+    def fit(x, y):
+        design = np.column_stack([np.ones(len(y)), x])
+        return LinearRegression().fit(x, y).predict(both), np.diag(design @ np.linalg.pinv(design))
+
+    def logit(x, y):
+        return LogisticRegression(C=np.inf, solver="newton-cholesky", tol=1e-12).fit(x, y).predict_proba(both)[:, 1]
+
+    (m1, h1), (m0, h0), (mh, hh) = fit(s[a], r[a]), fit(s[~a], r[~a]), fit(sh, rh)
+    g, p, h = np.arange(len(both)) < n, logit(s, a), np.empty(n)
+    h[a], h[~a] = h1, h0
+    pi = logit(both, g) if robust else np.full(len(both), g.mean())
+    mu = (pi / (1 - pi))[n:] / (pi / (1 - pi))[n:].mean()
+
+    def scores(own=1, history=1):
+        psi1, psi0 = m1[:n] + a * (r - m1[:n]) * own / p[:n], m0[:n] + ~a * (r - m0[:n]) * own / (1 - p[:n])
+        return psi1 - psi0, psi1 - mh[:n], mu * (rh - mh[n:]) * history, psi1
+
+    u, v, q, psi1 = scores()
+    uu, vv, qq, _ = scores((1 - h) ** -0.5, (1 - hh) ** -0.5) if robust else scores()
+    base = (
+        u.mean(),
+        v.mean() - q.mean(),
+        uu.var() / n,
+        vv.var() / n + qq.var() / len(q),
+        np.cov(uu, vv, ddof=0)[0, 1] / n,
+    )
+    k, mc = (
+        np.var((r - m0[:n])[~a], ddof=ddof) / np.var(rh - mh[n:], ddof=ddof),
+        fit(np.vstack([s[~a], sh]), np.append(r[~a], rh))[0],
+    )
+    weight = pi * np.append(~a, np.full(len(rh), k)) / (pi * (1 - p) + (1 - pi) * k)
+    terms = np.append(psi1 - mc[:n], np.zeros(len(rh))) - weight * (np.append(r, rh) - mc)
+    return base, terms.sum() / n, np.linalg.norm(terms - g * terms.sum() / n) / n
+
+
+@pytest.mark.parametrize("covariates", [1, 4])
+@pytest.mark.parametrize("recipe", ["paper", "robust"])
+def test_scores_match_the_formulas_written_out(recipe, covariates):
+    trial = Trial(
+        300, 2, covariates=covariates, assignment="random", confounding=1, covariate_shift=0.7, nonlinearity=1
+    )
+    data, _ = trial.sample(np.random.default_rng(0), 1)
+    base, spe, spe_se = written_out(data, recipe == "robust")
+    assert np.ravel(astuple(data.base(Recipe(recipe=recipe)))[:5]) == pytest.approx(base, abs=1e-8)
+    efficient = Efficient(recipe=recipe)(data)
+    assert efficient.estimate[0] == pytest.approx(spe, abs=1e-8)
+    assert efficient.se[0] == pytest.approx(spe_se, rel=0.03 if recipe == "robust" else 1e-7)
+
+
+def test_a_batch_equals_its_replications_one_at_a_time():
+    data, _ = Trial(covariates=2, history_ratio=2).sample(np.random.default_rng(0), 4)
+    whole = astuple(Weighted(Pessimistic())(data))
+    for index in range(4):
+        one = Samples(*(array[index : index + 1] for array in list(vars(data).values())[:5]))
+        np.testing.assert_allclose(
+            np.ravel(astuple(Weighted(Pessimistic())(one))), np.array(whole)[:, index], rtol=1e-12
+        )
+
+
+def test_a_rule_cannot_spoil_the_estimates_that_others_share():
+    base = Trial().sample(np.random.default_rng(0), 2)[0].base(Recipe())
+    for shared in (base.tau_e, base.cov, base.bias, base.bias_se):
+        with pytest.raises(ValueError, match="read-only"):
+            shared *= 2
+
+
+def test_logistic_probabilities_converge_under_separation():
+    x = np.array([[[0, 0, 0, 0, 1, 1, 1.0]]])
+    assert linear.logistic(x, np.array([[0, 1, 0, 0, 1, 1, 1]], bool))[1][0] == pytest.approx(
+        [0.25] * 4 + [1] * 3, abs=1e-9
+    )
+
+
+@pytest.mark.parametrize(
+    "options",
+    [{"noise_gap": 1}, {"assignment": "random", "confounding": 0.7, "covariate_shift": 0.6}, {"cluster_size": 4}],
+    ids=str,
+)
+def test_generator_has_its_stated_bias_and_variances(options):
+    trial = Trial(600, 2, regime="moderate", **options)
+    data, truth = trial.sample(np.random.default_rng(0), 2500)
+    base = data.base(Recipe())
+    assert truth.regime == "moderate"
+    assert base.bias.mean() == pytest.approx(truth.bias, abs=4 * truth.bias_sd / 50)
+    stated = [truth.var_e, truth.cov, truth.cov, truth.var_h]
+    assert np.cov(base.tau_e, base.tau_h).ravel() == pytest.approx(stated, rel=0.13)
+    assert [base.var_e.mean(), base.var_h.mean()] == pytest.approx([truth.var_e, truth.var_h], rel=0.05)
+
+
+def test_cross_fitting_beats_a_wrong_linear_model_and_still_covers():
+    trial = Trial(300, nonlinearity=6, propensity="known")
+    data, truth = trial.sample(np.random.default_rng(0), 25)
+    plain, learned = (Weighted(Fixed(), learner=learner)(data) for learner in (None, KNeighborsRegressor(5)))
+    assert learned.se.mean() < 0.9 * plain.se.mean()
+    assert truth.score(learned)["coverage"].mean() >= 0.84
+
+
+@pytest.mark.parametrize(
+    ("earnings", "expected"), [(["re74", "re75"], (1619.05, 1120.16, 362.4)), ([], (1619.51, -2662.66, 501.6))]
+)
+def test_nsw_and_cps_match_reference_values(earnings, expected):
+    """Data of LaLonde (1986) and Dehejia and Wahba (1999), from the causaldata package."""
+    nsw, cps = (pd.read_stata(files("causaldata") / name / f"{name}.dta") for name in ("nsw_mixtape", "cps_mixtape"))
+    covariates = ["age", "educ", "black", "hisp", "marr", "nodegree", *earnings]
+    result = sim.ate.estimate(nsw, cps, outcome="re78", treatment="treat", covariates=covariates)
+    assert result.base[:2] == pytest.approx(expected[:2], abs=0.006)
+    assert result.diagnostics["effective_history_rows"] == pytest.approx(expected[2], abs=0.05)
+    if earnings:
+        assert result.table["se"][["edo", "history"]].round().tolist() == [689, 666]
+    else:
+        assert result.table.at["pessi", "weight"] >= 0.95

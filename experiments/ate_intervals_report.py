@@ -7,7 +7,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from sim.report import CellResult, Measured, Missing, Plot, Report, Run, Verdict, at_least, at_most, every, label, plain
-from sim.report.style import BLACK, GREY, RED
+from sim.report.looks import BLACK, GREY, RED
 
 report = Report(
     "Combining an experiment with history: intervals",

@@ -6,7 +6,7 @@ from matplotlib.figure import Figure
 from scipy.special import ndtri
 
 from sim.report import Measured, Missing, Plot, Report, Run, Verdict, at_least, at_most, every, jackknife, label
-from sim.report.style import BLACK
+from sim.report.looks import BLACK
 
 report = Report(
     "Combining an experiment with history: power",

@@ -7,7 +7,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from sim.report import CellResult, Plot, Report, Run, Verdict, at_least, at_most, every, label
-from sim.report.style import BLACK
+from sim.report.looks import BLACK
 
 report = Report(
     "Sequential experiments: ridesharing",

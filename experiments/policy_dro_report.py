@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 
 from sim.policy.theory.dro import Example, distances
 from sim.report import Plot, Report, Run, Verdict, at_least, at_most, between, both
-from sim.report.style import BLUE, GREEN, GREY
+from sim.report.looks import BLUE, GREEN, GREY
 from sim.study.spec import build
 
 report = Report(

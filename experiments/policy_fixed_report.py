@@ -9,8 +9,8 @@ from matplotlib.figure import Figure
 from sim.policy.generators.shifts import least_ratio
 from sim.policy.theory.floor import minimax_slope
 from sim.report import Measured, Missing, Plot, Report, Run, Verdict, at_least, at_most, every, plain
+from sim.report.looks import BLACK, BLUE, GREEN
 from sim.report.rates import slope_against
-from sim.report.style import BLACK, BLUE, GREEN
 
 report = Report(
     "NW-LCB: fixed instances",

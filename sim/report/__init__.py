@@ -1,13 +1,15 @@
 """Figures, tables, claims and pages, from finished runs."""
 
 from sim.report.claims import Verdict, at_least, at_most, between, both, every, some
+from sim.report.looks import Look, label
 from sim.report.parts import Report
-from sim.report.style import Plot, label, plain
+from sim.report.style import Plot, plain
 from sim.study.results.jackknife import Measured, jackknife, log_slope
 from sim.study.results.run import CellResult, Missing, Run
 
 __all__ = [
     "CellResult",
+    "Look",
     "Measured",
     "Missing",
     "Plot",

@@ -6,7 +6,8 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from sim.report.style import Plot, label, plain
+from sim.report.looks import label
+from sim.report.style import Plot, plain
 from sim.study.results.run import Missing, Run
 
 _MOST_PANELS, _MOST_TICKS = 24, 30

@@ -1,6 +1,6 @@
 """What a `NAME_report.py` declares: a `Report`, and its figures, tables and claims."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
@@ -8,6 +8,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from sim.report.claims import Verdict
+from sim.report.looks import Look
 from sim.study.results.run import Run
 
 _T = TypeVar("_T")
@@ -32,6 +33,7 @@ class Report:
     title: str
     question: str = ""
     axes: tuple[str, ...] = ()
+    looks: Mapping[str, Look] = field(default_factory=dict)  # by the estimators' names
     figures: list[Part] = field(default_factory=list)
     tables: list[Part] = field(default_factory=list)
     claims: list[Part] = field(default_factory=list)

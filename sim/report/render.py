@@ -15,8 +15,9 @@ from sim.errors import InputError
 from sim.files.write import replacing, write_csv
 from sim.report.claims import Verdict
 from sim.report.default import default_figure, default_table
+from sim.report.looks import RED, label, using_looks
 from sim.report.parts import Part, Report
-from sim.report.style import RED, encoded, house_style, label, plain
+from sim.report.style import encoded, house_style, plain
 from sim.report.tables import write_table
 from sim.study.model import Study
 from sim.study.results.run import Missing, Run
@@ -155,6 +156,11 @@ class _Writer:
 def render(run: Run, results: Path, figures: Path) -> Section:
     """The report's own parts, and the default ones wherever those may not show the whole run."""
     report = load_report(run.study) or Report(run.study.name)
+    with using_looks(report.looks):
+        return _render(run, report, results, figures)
+
+
+def _render(run: Run, report: Report, results: Path, figures: Path) -> Section:
     section = Section(run.study.run_name, report.title, report.question, run.command())
     writer, slices = _Writer(section, results, figures), _slices(run, report)
     for where, part in slices.items() if len(slices) <= _MOST_SLICES else ():

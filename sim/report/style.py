@@ -13,10 +13,9 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
 
+from sim.report.looks import BLUE, BROWN, GREEN, GREY, OLIVE, ORANGE, PINK, RED, SKY, label, looks_in_use
 from sim.study.results.jackknife import Measured
 
-BLUE, ORANGE, GREEN, PINK, SKY = "#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9"
-RED, GREY, BLACK, OLIVE, BROWN = "#D55E00", "#7F7F7F", "#000000", "#A89F1B", "#661100"
 _LOOKS = [
     (BLUE, "o"),
     (ORANGE, "^"),
@@ -29,15 +28,6 @@ _LOOKS = [
     (BROWN, "x"),
     (OLIVE, "<"),
 ]
-# An estimator's name in figures and tables, and its place in _LOOKS. References have none: they are black.
-_KNOWN: dict[str, tuple[str, int | None]] = {
-    "pessi": ("Pessi", 0), "nonpessi": ("NonPessi", 1), "spe": ("SPE", 2), "lasso": ("Lasso", 3),
-    "capped": ("Capped", 4), "minimax": ("Minimax", 5), "edo": ("EDO", 6), "history": ("History", 7),
-    "bounded": ("Bounded bias", 9), "oracle": ("Oracle", None), "nwlcb": ("NW-LCB", 0), "greedy": ("Greedy", 1),
-    "lcb": ("LCB", 0), "ucb": ("UCB", 2), "fixed": ("Fixed bandwidth", 3), "coin": ("Coin flip", 6),
-    "floor": ("Bayes floor", None), "forest": ("Random forest", 2), "boosting": ("Boosting", 5),
-    "knn": ("k-NN", 4), "logger": ("Copy the logger", 6), "naive": ("Naive", 8),
-}  # fmt: skip
 _RC: Any = {
     "font.size": 9, "axes.titlesize": 9, "figure.labelsize": 10, "axes.spines.top": False,
     "axes.spines.right": False, "axes.grid": True, "axes.axisbelow": True, "grid.color": "#E8E8E8",
@@ -48,14 +38,6 @@ _RC: Any = {
 
 def house_style() -> AbstractContextManager[None]:
     return matplotlib.rc_context(_RC)
-
-
-def label(name: str) -> str:
-    """How an estimator is named. `pessi_wald` is a variant of `pessi`."""
-    family, _, variant = name.partition("_")
-    if family not in _KNOWN:
-        return name
-    return _KNOWN[family][0] + (f" ({variant.replace('_', ' ').replace('wald', 'Wald')})" if variant else "")
 
 
 def plain(text: object) -> str:
@@ -89,17 +71,14 @@ class Plot:
         self._legend: dict[str, Any] = {}
 
     def look(self, name: str) -> dict[str, Any]:
-        """A known estimator's colour and marker, dashed for a variant; for another name, ones not in use."""
-        family, _, variant = name.partition("_")
-        if family in _KNOWN and _KNOWN[family][1] is None:
-            return {"color": BLACK, "linestyle": "--", "linewidth": 1.0}
+        """The colour and marker that the study gives an estimator; for another name, ones not in use."""
+        given = looks_in_use().get(name)
+        if given is not None and given.colour is not None:
+            return {"color": given.colour, "marker": given.marker or "", "linestyle": given.dashes}
         if name not in self._places:
-            known = _KNOWN[family][1] if family in _KNOWN else None
-            free = (place for place in count() if place not in self._places.values())
-            self._places[name] = next(free) if known is None else known
+            self._places[name] = next(place for place in count() if place not in self._places.values())
         lap, place = divmod(self._places[name], len(_LOOKS))
-        dashes = ["-", ":", "-.", "--"][(lap + bool(variant and family in _KNOWN)) % 4]
-        return {"color": _LOOKS[place][0], "marker": _LOOKS[place][1], "linestyle": dashes}
+        return {"color": _LOOKS[place][0], "marker": _LOOKS[place][1], "linestyle": ["-", ":", "-.", "--"][lap % 4]}
 
     def line(self, axes: Axes, name: str, x: Any, y: Any, error: Any = None, **look: Any) -> None:
         """A curve, with a band of ± error. Without a line, the band is drawn as bars."""

@@ -7,8 +7,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from matplotlib.figure import Figure
 
+from sim.report.looks import BLACK, BLUE, GREY, ORANGE, label
 from sim.report.page import write_analysis
-from sim.report.style import BLACK, BLUE, GREY, ORANGE, Plot, label, plain
+from sim.report.style import Plot, plain
 
 if TYPE_CHECKING:
     from sim.analysis.effect.result import Result

@@ -6,8 +6,9 @@ from typing import TYPE_CHECKING
 import numpy as np
 from matplotlib.figure import Figure
 
+from sim.report.looks import BLACK, BLUE, GREY, RED
 from sim.report.page import write_analysis
-from sim.report.style import BLACK, BLUE, GREY, RED, Plot, plain
+from sim.report.style import Plot, plain
 
 if TYPE_CHECKING:
     from sim.analysis.policy.advice import Advice

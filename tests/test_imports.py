@@ -44,10 +44,7 @@ def test_hydra_stops_at_the_config_module():
 @pytest.mark.parametrize(
     ("modules", "absent"),
     [
-        (
-            "sim.study.execution.worker, sim.study.execution.backends, sim.ate, sim.policy",
-            {"hydra", "matplotlib", "pandas", "sklearn"},
-        ),
+        ("sim.study.execution.worker, sim.ate, sim.policy", {"hydra", "matplotlib", "pandas", "sklearn"}),
         ("sim.cli", {"numpy", "hydra", "rich"}),
     ],
 )

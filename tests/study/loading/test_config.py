@@ -74,11 +74,8 @@ def test_what_a_file_sets_pins_the_axes_and_cases_that_it_inherits(mine, write):
 
 
 def test_a_users_shift_replaces_the_swept_ones(write):
-    write("own.yaml", "defaults: [policy_fixed]\nproblem: {shift: {_target_: sim.policy.generators.shifts.Cells}}")
-    for study in (
-        load("own.yaml"),
-        load("policy_fixed", ["problem.shift._target_=sim.policy.generators.shifts.Cells"]),
-    ):
+    write("own.yaml", "defaults: [policy_fixed]\nproblem: {shift: {_target_: sim.policy.shifts.Cells}}")
+    for study in (load("own.yaml"), load("policy_fixed", ["problem.shift._target_=sim.policy.shifts.Cells"])):
         assert "shift" not in study.columns
         assert {type(cell.problem.shift).__name__ for cell in study.cells} == {"Cells"}
 

@@ -26,7 +26,8 @@ def main(arguments: list[str] | None = None) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # a terminal may lack α or a label's letters
     try:
-        return int(sim.main(arguments, "sim", standalone_mode=False) or 0)
+        # On Windows, click would read the override ~key as a home folder, and [1,2] as a pattern of file names.
+        return int(sim.main(arguments, "sim", standalone_mode=False, windows_expand_args=False) or 0)
     except click.exceptions.NoArgsIsHelpError as error:
         click.echo(error.format_message())
         return 0

@@ -1,25 +1,31 @@
-"""Check and build `_target_` configs.
+"""Build `_target_` configs, which `sim.study.loading.checking` has checked.
 
 Workers build them for every block, so this does without Hydra, which is slow to import and to call.
 """
 
 import inspect
-import math
-import types
-import typing
-from collections.abc import Callable, Mapping, Sequence
+import sys
+from collections.abc import Callable, Mapping
+from contextlib import suppress
 from functools import lru_cache, partial
 from importlib import import_module
-from typing import Any, Literal
+from typing import Any
 
-from sim.errors import InputError, suggest
+from sim.errors import suggest
 
 Spec = Mapping[str, Any]
 TARGET = "_target_"
-_WORDS = {int: "a whole number", float: "a number", bool: "true or false", str: "text", types.NoneType: "null"}
+
+if sys.version_info >= (3, 14):  # annotations are lazy, and by default a signature evaluates them
+    from annotationlib import Format
+
+    _signature_as_written = partial(inspect.signature, annotation_format=Format.FORWARDREF)
+else:
+    _signature_as_written = inspect.signature
 
 
 def is_spec(value: object) -> bool:
+    """Whether a value is a config that names a class or a function."""
     return isinstance(value, dict) and TARGET in value
 
 
@@ -52,95 +58,14 @@ def build(value: Any) -> Any:
 
 
 @lru_cache(maxsize=256)
-def parameters(function: Callable[..., Any]) -> Mapping[str, inspect.Parameter] | None:
-    """A callable's parameters with their annotations evaluated, or None if it takes any keyword."""
-    try:
-        found = inspect.signature(function, eval_str=True).parameters
-    except NameError:  # an annotation that only a type checker can resolve
-        found = inspect.signature(function).parameters
-    except ValueError:  # a built-in without a signature
-        return None
-    return None if any(item.kind is item.VAR_KEYWORD for item in found.values()) else found
+def parameters(function: Callable[..., Any]) -> Mapping[str, inspect.Parameter]:
+    """A callable's parameters, with their annotations evaluated if all of them can be.
 
-
-def checked(spec: Any, where: str, prepare: Callable[[str], object]) -> dict[str, Any]:
-    """The spec in a standard form: values take their declared types, and defaults are left out.
-
-    `prepare` is called with each target before it is imported.
+    A built-in that has no signature counts as taking `**keywords`.
     """
-    if not is_spec(spec) or not isinstance(spec[TARGET], str):
-        raise InputError(f"{where} needs a {TARGET} that names a class or a function, as module.name")
+    with suppress(Exception):  # an annotation is any expression, and may need a name that only a type checker imports
+        return inspect.signature(function, eval_str=True).parameters
     try:
-        prepare(spec[TARGET])
-        target = locate(spec[TARGET])
-    except Exception as error:  # importing a plug-in runs it
-        raise InputError(f"{where}: cannot load {spec[TARGET]}: {type(error).__name__}: {error}") from error
-    if not callable(target):
-        raise InputError(f"{where}: {spec[TARGET]} is neither a class nor a function")
-    known, standard = parameters(target), {TARGET: spec[TARGET]}
-    for key, value in spec.items():
-        if key == TARGET:
-            continue
-        if known is not None and key not in known:
-            raise InputError(f"{where}.{key}: {spec[TARGET]} has no such key; {suggest(str(key), known)}")
-        value = _nested(value, f"{where}.{key}", prepare)
-        if known is not None:
-            value = typed(value, known[key].annotation, f"{where}.{key}")
-            if type(value) is type(known[key].default) and value == known[key].default:
-                continue
-        standard[key] = value
-    return standard
-
-
-def _nested(value: Any, where: str, prepare: Callable[[str], object]) -> Any:
-    if is_spec(value):
-        inner = checked(value, where, prepare)
-        made(inner, where)
-        return inner
-    if isinstance(value, dict):
-        return {key: _nested(item, f"{where}.{key}", prepare) for key, item in value.items()}
-    return [_nested(item, where, prepare) for item in value] if isinstance(value, list) else value
-
-
-def made(spec: Spec, where: str) -> Any:
-    """`build`, with any refusal turned into an error that names the place in the config."""
-    try:
-        return build(spec)
-    except Exception as error:
-        joint = "." if isinstance(error, InputError) and "=" in str(error).split(":")[0] else ": "
-        raise InputError(f"{where}{joint}{error}") from error
-
-
-def typed(value: Any, annotation: Any, where: str) -> Any:
-    """The value as the annotated type. Only plain data is checked."""
-    if type(value) is annotation and annotation is not float:
-        return value
-    union = typing.get_origin(annotation) in (typing.Union, types.UnionType)
-    options = typing.get_args(annotation) if union else (annotation,)
-    expected: list[str] = []
-    number = isinstance(value, int | float) and not isinstance(value, bool) and not math.isnan(value)
-    for option in options:
-        origin = typing.get_origin(option)
-        if origin is Literal:
-            if value in typing.get_args(option):
-                return value
-            expected += map(repr, typing.get_args(option))
-        elif origin in (tuple, list, Sequence):
-            if isinstance(value, list):
-                return value
-            expected.append("a list")
-        elif origin is Callable or (option not in _WORDS and getattr(option, "__module__", "")[:4] == "sim."):
-            if is_spec(value):
-                return value
-            expected.append(f"a config with a {TARGET}")
-        elif option not in _WORDS:
-            return value
-        elif option in (int, float):
-            if number and math.isfinite(value) and (option is float or value == int(value)):
-                return option(value)
-            expected.append(_WORDS[option] if not number or math.isfinite(value) else "finite")
-        elif isinstance(value, option):
-            return value
-        else:
-            expected.append(_WORDS[option])
-    raise InputError(f"{where}={value!r}: must be {' or '.join(expected)}")
+        return _signature_as_written(function).parameters
+    except ValueError:
+        return {"keywords": inspect.Parameter("keywords", inspect.Parameter.VAR_KEYWORD)}

@@ -3,11 +3,12 @@
 import dataclasses
 import inspect
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import suppress
 from functools import lru_cache
 from typing import Any, TypeVar
 
 import numpy as np
+
+from sim.study.spec import parameters
 
 _F = TypeVar("_F")
 _MARK = "_sim_per_replication"
@@ -30,9 +31,7 @@ def is_per_replication(estimator: Callable[..., Any]) -> bool:
 
 @lru_cache(maxsize=256)
 def _keywords(function: Callable[..., Any]) -> frozenset[str]:
-    with suppress(ValueError):  # a built-in may have no signature
-        return frozenset(inspect.signature(function).parameters)
-    return frozenset()
+    return frozenset(parameters(function))
 
 
 def wants(estimator: Callable[..., Any], keyword: str) -> bool:

@@ -8,10 +8,12 @@ from sim.errors import InputError, suggest
 _PACKAGE = Path(__file__).parents[2]
 # A wheel holds both folders inside the package; a checkout, beside it.
 _HOME = _PACKAGE if (_PACKAGE / "conf").is_dir() else _PACKAGE.parent
-CONF, EXPERIMENTS = _HOME / "conf", _HOME / "experiments"
+CONF = _HOME / "conf"
+EXPERIMENTS = _HOME / "experiments"
 
 
 def configs(folder: Path) -> dict[str, Path]:
+    """The YAML files of a folder, by name."""
     return {path.stem: path for path in sorted(folder.glob("*.yaml"))}
 
 

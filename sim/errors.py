@@ -31,7 +31,9 @@ class InputError(ValueError):
             name, value = mention["name"], mention["value"]
             if name not in flags:
                 return name if value is None else f"{name}={value}"
-            return flags[name] if value in (None, "True") else f"{flags[name]} {value}"
+            if value in (None, "True"):
+                return flags[name]
+            return f"{flags[name]} {value}"
 
         return _MENTION.sub(shown, self._template)
 

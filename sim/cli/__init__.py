@@ -3,6 +3,7 @@
 import io
 import signal
 import sys
+from typing import Any
 
 import click
 
@@ -12,8 +13,22 @@ from sim.errors import InputError
 _COMMANDS = (ate, example, listing, market, new, policy, replay, reproduce, run)
 
 
+class _Commands(click.Group):
+    """Shows the arguments that an `InputError` mentions as the flags of the command that is running."""
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except InputError as error:
+            parameters = self.commands[str(ctx.invoked_subcommand)].params
+            flags = {str(item.name): max(item.opts, key=len) for item in parameters if isinstance(item, click.Option)}
+            raise click.ClickException(error.with_flags(flags)) from error
+
+
 @click.group(
-    commands=[module.command for module in _COMMANDS], context_settings={"help_option_names": ["-h", "--help"]}
+    cls=_Commands,
+    commands=[module.command for module in _COMMANDS],
+    context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(package_name="pessim")
 def sim() -> None:
@@ -21,7 +36,7 @@ def sim() -> None:
 
 
 def main(arguments: list[str] | None = None) -> int:
-    """Exit status: 0 done, 1 an estimator raised, 2 bad input, 130 interrupted."""
+    """Run a command, and return its exit status: 0 done, 1 an estimator raised, 2 bad input, 130 interrupted."""
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # a terminal may lack α or a label's letters
@@ -33,8 +48,6 @@ def main(arguments: list[str] | None = None) -> int:
         return 0
     except click.ClickException as error:
         message = error.format_message()
-    except InputError as error:
-        message = str(error)
     except OSError as error:
         message = f"{error.filename}: {error.strerror}" if error.filename else str(error)
     except (click.Abort, KeyboardInterrupt):

@@ -9,7 +9,8 @@ from sim.study.loading.catalog import CONF, EXPERIMENTS, configs, description
 def command() -> None:
     """List the packaged studies, problems, estimators and other building blocks."""
     page = click.HelpFormatter(max_width=120)
-    groups = sorted((path for path in CONF.iterdir() if path.is_dir()), key=lambda path: path.name != "problem")
+    groups = [path for path in sorted(CONF.iterdir()) if path.is_dir()]
+    groups.sort(key=lambda path: path.name != "problem")
     titles = {EXPERIMENTS: "Studies (sim run NAME)"} | {path: f"{path.name}=NAME" for path in groups}
     for folder, title in titles.items():
         with page.section(title):

@@ -40,7 +40,8 @@ def protect(inputs: Sequence[Path], outputs: Sequence[Path | None]) -> None:
     taken = list(inputs)
     for path in filter(None, outputs):
         for other in taken:
-            if path.resolve() == other.resolve() or (path.exists() and other.exists() and path.samefile(other)):
+            is_linked = path.exists() and other.exists() and path.samefile(other)
+            if is_linked or path.resolve() == other.resolve():
                 raise InputError(f"{path} would overwrite {other}; choose another name")
         taken.append(path)
 

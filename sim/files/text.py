@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable
 from math import floor, isfinite, isnan, log10
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -12,18 +12,26 @@ _NUMBER = re.compile(r"(-?[\d,.]+(e[+-]\d+)?%?( \(.*\))?|-?inf)?")
 
 
 def _text(value: object) -> str:
-    if value is None or (isinstance(value, float) and value != value):
+    if value is None or (isinstance(value, float) and isnan(value)):
         return ""
     if isinstance(value, float):
         return f"{value:.0f}" if 1e4 <= abs(value) < 1e12 else f"{value:.4g}"
     return re.sub(r"[\s\x00-\x1f\x7f-\x9f]+", " ", str(value))
 
 
-def as_text(frame: "pd.DataFrame") -> tuple[list[str], list[list[str]], list[bool]]:
-    """The header, the rows, and whether each column holds numbers."""
+class TextTable(NamedTuple):
+    """A table whose cells are single lines of text."""
+
+    header: list[str]
+    rows: list[list[str]]
+    numeric: list[bool]  # for each column, whether it holds numbers
+
+
+def as_text(frame: "pd.DataFrame") -> TextTable:
+    """The frame with its numbers rounded to four digits, and its missing values blank."""
     rows = [list(map(_text, row)) for row in frame.astype(object).to_numpy().tolist()]
     numeric = [all(_NUMBER.fullmatch(row[place]) for row in rows) for place in range(frame.shape[1])]
-    return list(map(_text, frame.columns)), rows, numeric
+    return TextTable(header=list(map(_text, frame.columns)), rows=rows, numeric=numeric)
 
 
 def rounding(se: float) -> Callable[[float], str]:

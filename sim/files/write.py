@@ -28,31 +28,37 @@ def replacing(path: Path) -> Iterator[Path]:
 
 
 def write_text(text: str, path: Path) -> None:
+    """Write UTF-8 text."""
     with replacing(path) as draft:
         draft.write_text(text, "utf-8")
 
 
-def _as_text(values: pd.Series) -> pd.Series:
+def _defused(values: pd.Series) -> pd.Series:
     if values.dtype.kind not in "OU":
         return values
     distinct = pd.Series(values.dropna().unique(), dtype=object)
     risky = distinct[distinct.astype(str).astype(object).str.match(_FORMULA)]
-    return values.astype(object).mask(values.isin(risky), "'" + values.astype(str)) if len(risky) else values
+    if risky.empty:
+        return values
+    return values.astype(object).mask(values.isin(risky), "'" + values.astype(str))
 
 
 def write_csv(frame: pd.DataFrame, path: Path, separator: str = ",") -> None:
-    """Text that looks like a formula gets a leading apostrophe."""
-    header = _as_text(pd.Series(frame.columns, dtype=object)).tolist()
-    safe = pd.DataFrame({place: _as_text(frame.iloc[:, place]) for place in range(frame.shape[1])})
+    """Write a CSV file. Text that looks like a formula gets a leading apostrophe."""
+    header = _defused(pd.Series(frame.columns, dtype=object)).tolist()
+    safe = pd.DataFrame({place: _defused(frame.iloc[:, place]) for place in range(frame.shape[1])})
     with replacing(path) as draft:
         safe.to_csv(draft, sep=separator, index=False, header=header, lineterminator="\n")
 
 
 def write_rows(frame: pd.DataFrame, path: Path) -> None:
-    """In the format that the name's ending says."""
-    if path.suffix.lower() != ".parquet":
-        write_csv(frame, path, "\t" if path.suffix.lower() == ".tsv" else ",")
-        return
-    mixed = {name: "string" for name, kind in frame.dtypes.items() if kind == "object"}
-    with replacing(path) as draft:
-        frame.astype(mixed).to_parquet(draft, index=False)
+    """Write a table in the format that the name's ending says."""
+    match path.suffix.lower():
+        case ".parquet":
+            mixed = {name: "string" for name, kind in frame.dtypes.items() if kind == "object"}
+            with replacing(path) as draft:
+                frame.astype(mixed).to_parquet(draft, index=False)
+        case ".tsv":
+            write_csv(frame, path, "\t")
+        case _:
+            write_csv(frame, path)

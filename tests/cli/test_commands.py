@@ -85,6 +85,15 @@ def test_bad_files_get_one_line(examples, refused):
     assert "history.csv is empty" in refused(*ATE)
 
 
+def test_a_command_names_the_flag_and_python_the_argument(examples, refused):
+    experiment, history = pd.read_csv("experiment.csv"), pd.read_csv("history.csv")
+    experiment.loc[3, "spend"] = None
+    experiment.to_csv("experiment.csv", index=False)
+    assert refused(*ATE).endswith("drop those rows with --drop-missing\n")
+    with pytest.raises(sim.InputError, match=r"drop those rows with drop_missing=True$"):
+        sim.ate.estimate(experiment, history, outcome="spend", treatment="group")
+
+
 def test_market_writes_a_study_of_the_fitted_city(examples, cli):
     words = "--day", "date", "--step", "hour", "--states", "demand,drivers", "--reward", "income"
     assert cli("market", "city.csv", *words, "--output", "town.yaml")[0] == 0

@@ -56,7 +56,7 @@ def test_a_single_column_with_decimal_commas(tmp_path):
 @pytest.mark.parametrize(("decimal", "value"), [(",", 1234), (".", 1.234)])
 def test_an_ambiguous_number_needs_the_decimal_mark(decimal, value, tmp_path):
     (path := tmp_path / "a.csv").write_text("unit price;town\n1.234;Bern\n")
-    with pytest.raises(InputError, match=r"'1\.234'.*--decimal"):
+    with pytest.raises(InputError, match=r"'1\.234'.*decimal='\.' or decimal=','"):
         parsed(path)
     assert parsed(path, decimal=decimal)[0] == [value]
 

@@ -1,13 +1,20 @@
 """How estimators are named and drawn. A study's report hands over its own looks; nothing here knows a name."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
+from itertools import count
 
 # A colour-blind-safe palette, after Okabe and Ito.
 BLUE, ORANGE, GREEN, PINK, SKY = "#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9"
 RED, GREY, BLACK, OLIVE, BROWN = "#D55E00", "#7F7F7F", "#000000", "#A89F1B", "#661100"
+# The colours and markers for names without a look, in order. The last six are from Paul Tol's muted palette.
+_MARKERS = {
+    BLUE: "o", ORANGE: "^", GREEN: "D", PINK: "v", SKY: "P", RED: "X", GREY: "s", OLIVE: "p", BROWN: "x",
+    "#332288": "<", "#44AA99": ">", "#AA4499": "h", "#117733": "*", "#DDCC77": "d", "#882255": "+",
+}  # fmt: skip
+_DASHES = ("-", ":", "-.", "--")
 
 
 @dataclass(frozen=True)
@@ -18,6 +25,20 @@ class Look:
     colour: str | None = None
     marker: str | None = None
     dashes: str = "-"  # as matplotlib's linestyle
+
+
+def with_colours(looks: Mapping[str, Look], names: Iterable[str]) -> dict[str, Look]:
+    """The looks, with a colour for each of `names` that has none. It is never one that `looks` give to another."""
+    named = {name: looks.get(name, Look(name)) for name in names}
+    taken = {look.colour for look in named.values()}
+    free = [colour for colour in _MARKERS if colour not in taken] or list(_MARKERS)
+    turns = count()
+    for name, look in named.items():
+        if look.colour is None:
+            lap, place = divmod(next(turns), len(free))  # once the colours run out, the dashes change
+            dashes = look.dashes if lap == 0 else _DASHES[lap % len(_DASHES)]
+            named[name] = Look(look.label, free[place], look.marker or _MARKERS[free[place]], dashes)
+    return {**looks, **named}
 
 
 _IN_USE: ContextVar[Mapping[str, Look]] = ContextVar("looks")

@@ -1,6 +1,5 @@
 """Self-contained HTML pages. Jinja escapes every value, so users' text stays text."""
 
-import warnings
 from base64 import b64encode
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
@@ -16,10 +15,12 @@ from sim.report.style import encoded, house_style
 
 
 def _data_url(png: Path | bytes) -> str:
-    return "data:image/png;base64," + b64encode(png.read_bytes() if isinstance(png, Path) else png).decode()
+    data = png.read_bytes() if isinstance(png, Path) else png
+    return "data:image/png;base64," + b64encode(data).decode()
 
 
 def write_page(template: str, path: Path, **values: Any) -> None:
+    """Fill in a file of templates/, and write it."""
     pages = Environment(
         loader=PackageLoader("sim.report"),
         autoescape=True,
@@ -39,6 +40,6 @@ def write_analysis(
     tables: Sequence[tuple[pd.DataFrame, str]],
 ) -> None:
     """A page for one analysis. `figures` maps each caption to what draws it."""
-    with house_style(), warnings.catch_warnings(action="ignore", category=UserWarning):  # of missing glyphs
+    with house_style():
         drawn = [(encoded(draw(), "png"), caption) for caption, draw in figures.items()]
     write_page("analysis", path, title=title, paragraphs=paragraphs, figures=drawn, tables=tables)

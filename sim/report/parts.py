@@ -17,6 +17,8 @@ _Decorator = Callable[[Callable[[Run], _T]], Callable[[Run], _T]]
 
 @dataclass(frozen=True)
 class Part:
+    """A figure, table or claim, and the function that makes it from a run."""
+
     name: str  # a file's stem, or a claim's statement
     caption: str
     make: Callable[[Run], Any]
@@ -24,28 +26,78 @@ class Part:
 
 @dataclass(frozen=True)
 class Report:
-    """`axes` are the swept keys that the report's code handles.
+    """A study's own figures, tables and claims. `NAME_report.py` defines one, named `report`.
 
-    It is run once for each value of any other swept key. Code that raises `Missing` is left out, or for
-    a claim, inconclusive.
+    Each part is a function of the finished `Run`. One that raises `Missing`, as `run.where` does when no cell
+    matches, is left out, or if it is a claim, inconclusive.
+
+    Args:
+        title: The heading of the study's section on the page.
+        question: What the study asks, in a sentence.
+        axes: The swept keys that the parts handle. They are run once for each value of any other swept key.
+        looks: The estimators' labels and colours, by name.
+
+    Example:
+        >>> from sim.report import at_most, every
+        >>> report = Report("Trimming", "What does it cost on normal data?", axes=("n",))
+        >>> @report.claim("The trimmed mean's MSE is at most 0.2")
+        ... def small(run):
+        ...     return every(at_most("MSE", cell.mean("trimmed", "mse"), 0.2) for cell in run.cells)
+        >>> [claim.name for claim in report.claims]
+        ["The trimmed mean's MSE is at most 0.2"]
     """
 
     title: str
     question: str = ""
     axes: tuple[str, ...] = ()
-    looks: Mapping[str, Look] = field(default_factory=dict)  # by the estimators' names
+    looks: Mapping[str, Look] = field(default_factory=dict)
     figures: list[Part] = field(default_factory=list)
     tables: list[Part] = field(default_factory=list)
     claims: list[Part] = field(default_factory=list)
 
     def figure(self, name: str, caption: str = "") -> _Decorator[Figure]:
+        """Add a figure, which is written as PNG and PDF.
+
+        Args:
+            name: The stem of its files.
+            caption: What the page says under it.
+
+        Returns:
+            A decorator for a function from a `Run` to a matplotlib `Figure`.
+
+        Example:
+            >>> @Report("Trimming").figure("mse", "The MSE against n.")
+            ... def mse(run):
+            ...     return run.summary.query("metric == 'mse'").plot.scatter("n", "value").figure
+        """
         return _adding(self.figures, name, caption)
 
     def table(self, name: str, caption: str = "") -> _Decorator[pd.DataFrame]:
-        """A cell may hold a `Measured`. A table without a caption stays off the page."""
+        """Add a table, which is written as CSV, Markdown and LaTeX.
+
+        Args:
+            name: The stem of its files.
+            caption: What the page says under it. Without one, the table stays off the page.
+
+        Returns:
+            A decorator for a function from a `Run` to a data frame, whose cells may be `Measured`.
+
+        Example:
+            >>> @Report("Trimming").table("mse", "The trimmed mean's MSE.")
+            ... def mse(run):
+            ...     return pd.DataFrame({"n": cell["n"], "mse": cell.mean("trimmed", "mse")} for cell in run.cells)
+        """
         return _adding(self.tables, name, caption)
 
     def claim(self, statement: str) -> _Decorator[Verdict]:
+        """Add a claim, whose verdict and evidence go to claims.csv. `Report` has an example.
+
+        Args:
+            statement: The claim, as a sentence.
+
+        Returns:
+            A decorator for a function from a `Run` to a `Verdict`, such as `at_most` returns.
+        """
         return _adding(self.claims, statement, "")
 
 

@@ -3,28 +3,48 @@
 import re
 import runpy
 import traceback
-import warnings
+from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import NamedTuple
 
 import pandas as pd
 from matplotlib.figure import Figure
 
 from sim.errors import InputError
 from sim.files.write import replacing, write_csv
-from sim.report.claims import Verdict
+from sim.report.claims import Outcome, Verdict
 from sim.report.default import default_figure, default_table
-from sim.report.looks import RED, label, using_looks
+from sim.report.looks import RED, label, using_looks, with_colours
 from sim.report.parts import Part, Report
 from sim.report.style import encoded, house_style, plain
 from sim.report.tables import write_table
-from sim.study.model import Study
 from sim.study.results.run import Missing, Run
 
 _MOST_SLICES = 12
-_DEFAULT_FIGURE = Part("overview", "The headline metric, with 95% Monte-Carlo bands.", default_figure)
-_DEFAULT_TABLE = Part("overview", "The headline metric.", default_table)
+
+
+class CaptionedFigure(NamedTuple):
+    """A figure for the page."""
+
+    png: Path
+    caption: str
+
+
+class CaptionedTable(NamedTuple):
+    """A table for the page."""
+
+    frame: pd.DataFrame
+    caption: str
+
+
+class JudgedClaim(NamedTuple):
+    """A row of claims.csv."""
+
+    claim: str
+    verdict: Outcome
+    evidence: str
 
 
 @dataclass
@@ -34,151 +54,181 @@ class Section:
     name: str
     title: str
     question: str
-    command: str
-    figures: list[tuple[Path, str]] = field(default_factory=list)  # each PNG and its caption
-    tables: list[tuple[pd.DataFrame, str]] = field(default_factory=list)
-    claims: list[tuple[str, str, str]] = field(default_factory=list)  # claim, verdict, evidence
+    command: str  # that repeats the run
+    figures: list[CaptionedFigure] = field(default_factory=list)
+    tables: list[CaptionedTable] = field(default_factory=list)
+    claims: list[JudgedClaim] = field(default_factory=list)
     files: list[Path] = field(default_factory=list)
     errors: list[str] = field(default_factory=list)  # in the report's own code
 
     @property
     def verdicts(self) -> pd.DataFrame:
-        return pd.DataFrame(self.claims, columns=["claim", "verdict", "evidence"])
-
-
-def load_report(study: Study) -> Report | None:
-    if study.report is None:
-        return None
-    study.plugins.activate()
-    try:
-        report = runpy.run_path(str(study.report)).get("report")
-    except Exception as error:
-        raise InputError(f"{study.report.name}: {_describe(error)}") from error
-    if not isinstance(report, Report):
-        raise InputError(f"{study.report.name} must define report = sim.report.Report(...)")
-    return report
-
-
-def _describe(error: Exception) -> str:
-    place = traceback.extract_tb(error.__traceback__)[-1]
-    return f"{type(error).__name__}: {error} ({Path(place.filename).name}, line {place.lineno})"
-
-
-def _slices(run: Run, report: Report) -> dict[str, Run]:
-    """The run, split by the swept keys that the report does not handle."""
-    # A report that goes by the label `case` handles whatever its cases set.
-    keys = run.study.config.get("sweep", ()) if "case" in report.axes else run.study.columns
-    others = [key for key in keys if key.rpartition(".")[2] not in report.axes and len(run.by(key)) > 1]
-    if not others:
-        return {"": run}
-    names = [run.study.columns[key] for key in others]
-    return {
-        ", ".join(
-            f"{name}={value}" for name, value in zip(names, values if others[1:] else [values], strict=True)
-        ): part
-        for values, part in run.by(*others).items()
-    }
-
-
-def judge(run: Run, report: Report, errors: list[str]) -> Iterator[tuple[str, str, str]]:
-    """Each claim with its verdict and evidence, for each slice of the run."""
-    slices = _slices(run, report)
-    for claim in report.claims:
-        if len(slices) > _MOST_SLICES:
-            yield claim.name, "inconclusive", f"the sweep repeats the study more than {_MOST_SLICES} times"
-            continue
-        for where, part in slices.items():
-            try:
-                if not isinstance(verdict := claim.make(part), Verdict):
-                    raise TypeError("a claim must return a Verdict, such as at_most(what, number, bound)")
-            except Missing as missing:
-                verdict = Verdict("inconclusive", str(missing))
-            except Exception as error:
-                errors.append(f"claim {claim.name!r}: {_describe(error)}")
-                verdict = Verdict("inconclusive", f"its code raised {_describe(error)}")
-            if failed := sum(failure.count for failure in part.failures):
-                verdict = verdict.noting(f"{failed:,} failed replications are left out")
-            yield claim.name + (f" [{where}]" if where else ""), verdict.verdict, verdict.evidence
-
-
-def _failures(run: Run) -> pd.DataFrame:
-    rows = [(*run.labels(each.result), each.estimator, each.count, each.result.replications) for each in run.failures]
-    if not rows:
-        raise Missing("nothing failed")
-    return pd.DataFrame(rows, columns=[*run.study.columns.values(), "estimator", "failures", "replications"])
-
-
-def _mark_failures(figure: Figure, run: Run) -> None:
-    counts: dict[str, int] = {}
-    for failure in run.failures:
-        counts[failure.estimator] = counts.get(failure.estimator, 0) + failure.count
-    if counts:
-        note = "Failed replications, left out: " + ", ".join(f"{label(name)} {n:,}" for name, n in counts.items())
-        figure.get_layout_engine().set(rect=(0, 0.05, 1, 0.95))  # type: ignore[union-attr, call-arg]
-        figure.text(0.01, 0.01, plain(note), color=RED, fontsize=8)
-
-
-class _Writer:
-    def __init__(self, section: Section, results: Path, figures: Path) -> None:
-        self.section, self.results, self.figures = section, results, figures
-
-    def attempt(self, write: Callable[[Part, Run, str, str], None], part: Part, run: Run, where: str = "") -> None:
-        """Code that cannot handle this run loses its own output, and nothing else."""
-        stem = part.name + (f"-{re.sub(r'[^A-Za-z0-9=.]+', '_', where)[:80]}" if where else "")
-        try:
-            write(part, run, stem, part.caption and part.caption + (f" [{where}]" if where else ""))
-        except Missing:
-            pass
-        except OSError:
-            raise
-        except Exception as error:
-            self.section.errors.append(f"{stem}: {_describe(error)}")
-
-    def figure(self, part: Part, run: Run, stem: str, caption: str) -> None:
-        with house_style(), warnings.catch_warnings(action="ignore", category=UserWarning):
-            figure = part.make(run)
-            if figure.get_layout_engine() is None:
-                figure.set_layout_engine("constrained")
-            _mark_failures(figure, run)
-            for kind in ("png", "pdf"):
-                with replacing(self.figures / f"{stem}.{kind}") as draft:
-                    draft.write_bytes(encoded(figure, kind))
-                self.section.files.append(self.figures / f"{stem}.{kind}")
-        self.section.figures.append((self.figures / f"{stem}.png", caption))
-
-    def table(self, part: Part, run: Run, stem: str, caption: str) -> None:
-        table = part.make(run)
-        self.section.files += write_table(table, self.results / stem)
-        if caption:
-            self.section.tables.append((table, caption))
+        """The claims, as in claims.csv."""
+        return pd.DataFrame(self.claims, columns=JudgedClaim._fields)
 
 
 def render(run: Run, results: Path, figures: Path) -> Section:
-    """The report's own parts, and the default ones wherever those may not show the whole run."""
-    report = load_report(run.study) or Report(run.study.name)
-    with using_looks(report.looks):
-        return _render(run, report, results, figures)
-
-
-def _render(run: Run, report: Report, results: Path, figures: Path) -> Section:
-    section = Section(run.study.run_name, report.title, report.question, run.command())
-    writer, slices = _Writer(section, results, figures), _slices(run, report)
-    for where, part in slices.items() if len(slices) <= _MOST_SLICES else ():
-        for figure in report.figures:
-            writer.attempt(writer.figure, figure, part, where)
-        for table in report.tables:
-            writer.attempt(writer.table, table, part, where)
-    own_report = run.study.report is not None and run.study.report.stem == f"{run.study.name}_report"
-    altered = run.study.run_name != run.study.name or not own_report
-    if run.cells and (altered or not section.figures):
-        writer.attempt(writer.figure, _DEFAULT_FIGURE, run)
-    if run.cells and (altered or not section.tables):
-        writer.attempt(writer.table, _DEFAULT_TABLE, run)
-    for suffix in ("csv", "md", "tex"):  # those of an earlier run no longer hold
-        (results / f"failures.{suffix}").unlink(missing_ok=True)
-    writer.attempt(writer.table, Part("failures", "Replications that failed.", _failures), run)
-    section.claims = list(judge(run, report, section.errors))
+    """Write the report's own parts, and the default ones wherever those may not show the whole run."""
+    report = load_report(run) or Report(run.study.name)
+    section = Section(name=run.study.run_name, title=report.title, question=report.question, command=run.command())
+    writer = _Writer(section, results, figures)
+    with using_looks(with_colours(report.looks, run.estimators)):
+        _write_own_parts(run, report, writer)
+        _write_default_parts(run, writer)
+        section.claims = list(judge(run, report, section.errors))
     if section.claims:
         write_csv(section.verdicts, results / "claims.csv")
         section.files.append(results / "claims.csv")
     return section
+
+
+def load_report(run: Run) -> Report | None:
+    """The `report` that the study's `NAME_report.py` defines, if it has such a file."""
+    path = run.study.report
+    if path is None:
+        return None
+    run.study.plugins.activate()
+    try:
+        report = runpy.run_path(str(path)).get("report")
+    except Exception as error:
+        raise InputError(f"{path.name}: {_described(error)}") from error
+    if not isinstance(report, Report):
+        raise InputError(f"{path.name} must define report = sim.report.Report(...)")
+    return report
+
+
+def judge(run: Run, report: Report, errors: list[str]) -> Iterator[JudgedClaim]:
+    """Each claim's verdict on each slice of the run. Faults in the claims' code are added to `errors`."""
+    slices = _slices(run, report)
+    for claim in report.claims:
+        if len(slices) > _MOST_SLICES:
+            yield JudgedClaim(claim.name, "inconclusive", f"the sweep repeats the study more than {_MOST_SLICES} times")
+            continue
+        for where, sliced in slices.items():
+            verdict = _verdict(claim, sliced, errors)
+            if failed := sum(failure.count for failure in sliced.failures):
+                verdict = verdict.noting(f"{failed:,} failed replications are left out")
+            yield JudgedClaim(_placed(claim.name, where), verdict.verdict, verdict.evidence)
+
+
+def _verdict(claim: Part, run: Run, errors: list[str]) -> Verdict:
+    try:
+        verdict = claim.make(run)
+        if not isinstance(verdict, Verdict):
+            raise TypeError("a claim must return a Verdict, such as at_most(what, number, bound)")
+    except Missing as missing:
+        return Verdict("inconclusive", str(missing))
+    except Exception as error:
+        errors.append(f"claim {claim.name!r}: {_described(error)}")
+        return Verdict("inconclusive", f"its code raised {_described(error)}")
+    return verdict
+
+
+def _slices(run: Run, report: Report) -> dict[str, Run]:
+    """The run, split by the swept keys that the report does not handle. Each slice is named as in "a=1, b=2"."""
+    # A report that goes by the label `case` handles whatever its cases set.
+    swept = run.study.config.get("sweep", ()) if "case" in report.axes else run.study.columns
+    unhandled = [key for key in swept if key.rpartition(".")[2] not in report.axes and len(run.by(key)) > 1]
+    if not unhandled:
+        return {"": run}
+    slices = {}
+    for found, sliced in run.by(*unhandled).items():
+        values = found if len(unhandled) > 1 else [found]
+        settings = (f"{run.study.columns[key]}={value}" for key, value in zip(unhandled, values, strict=True))
+        slices[", ".join(settings)] = sliced
+    return slices
+
+
+@dataclass(frozen=True)
+class _Writer:
+    """Writes parts to their folders, and lists them in the section."""
+
+    section: Section
+    results: Path
+    figures: Path
+
+    def attempt(self, write: Callable[[Part, Run], None], part: Part, run: Run, where: str = "") -> None:
+        """Write a part for one slice. Code that cannot handle it loses its own output, and nothing else."""
+        if where:
+            suffix = re.sub(r"[^A-Za-z0-9=.]+", "_", where)[:80]
+            caption = _placed(part.caption, where) if part.caption else ""
+            part = Part(f"{part.name}-{suffix}", caption, part.make)
+        try:
+            write(part, run)
+        except Missing:
+            pass
+        except OSError:  # a full disk is no fault of the report's
+            raise
+        except Exception as error:
+            self.section.errors.append(f"{part.name}: {_described(error)}")
+
+    def figure(self, part: Part, run: Run) -> None:
+        with house_style():
+            figure = part.make(run)
+            if figure.get_layout_engine() is None:
+                figure.set_layout_engine("constrained")
+            _note_failures(figure, run)
+            for kind in ("png", "pdf"):
+                path = self.figures / f"{part.name}.{kind}"
+                with replacing(path) as draft:
+                    draft.write_bytes(encoded(figure, kind))
+                self.section.files.append(path)
+        self.section.figures.append(CaptionedFigure(self.figures / f"{part.name}.png", part.caption))
+
+    def table(self, part: Part, run: Run) -> None:
+        frame = part.make(run)
+        self.section.files += write_table(frame, self.results / part.name)
+        if part.caption:
+            self.section.tables.append(CaptionedTable(frame, part.caption))
+
+
+def _write_own_parts(run: Run, report: Report, writer: _Writer) -> None:
+    slices = _slices(run, report)
+    if len(slices) > _MOST_SLICES:
+        return
+    for where, sliced in slices.items():
+        for figure in report.figures:
+            writer.attempt(writer.figure, figure, sliced, where)
+        for table in report.tables:
+            writer.attempt(writer.table, table, sliced, where)
+
+
+def _write_default_parts(run: Run, writer: _Writer) -> None:
+    study = run.study
+    has_own_report = study.report is not None and study.report.stem == f"{study.name}_report"
+    report_fits = has_own_report and study.run_name == study.name  # neither inherited, nor changed by overrides
+    if run.cells and not (report_fits and writer.section.figures):
+        caption = "The headline metric, with 95% Monte-Carlo bands."
+        writer.attempt(writer.figure, Part("overview", caption, default_figure), run)
+    if run.cells and not (report_fits and writer.section.tables):
+        writer.attempt(writer.table, Part("overview", "The headline metric.", default_table), run)
+    writer.attempt(writer.table, Part("failures", "Replications that failed.", _failures), run)
+
+
+def _failures(run: Run) -> pd.DataFrame:
+    rows = [
+        (*run.labels(failure.result), failure.estimator, failure.count, failure.result.replications, failure.message)
+        for failure in run.failures
+    ]
+    if not rows:
+        raise Missing("nothing failed")
+    return pd.DataFrame(rows, columns=[*run.study.columns.values(), "estimator", "failures", "replications", "message"])
+
+
+def _note_failures(figure: Figure, run: Run) -> None:
+    counts: Counter[str] = Counter()
+    for failure in run.failures:
+        counts[failure.estimator] += failure.count
+    if counts:
+        listed = ", ".join(f"{label(name)} {count:,}" for name, count in counts.items())
+        figure.get_layout_engine().set(rect=(0, 0.05, 1, 0.95))  # type: ignore[union-attr, call-arg]
+        figure.text(0.01, 0.01, plain(f"Failed replications, left out: {listed}"), color=RED, fontsize=8)
+
+
+def _placed(text: str, where: str) -> str:
+    return f"{text} [{where}]" if where else text
+
+
+def _described(error: Exception) -> str:
+    place = traceback.extract_tb(error.__traceback__)[-1]
+    return f"{type(error).__name__}: {error} ({Path(place.filename).name}, line {place.lineno})"

@@ -8,8 +8,9 @@ import pandas as pd
 import pytest
 
 import sim
-from sim.report import Measured, at_most, every, some
+from sim.report import Look, Measured, Plot, at_most, every, some
 from sim.report.default import default_figure
+from sim.report.looks import BLUE, ORANGE, using_looks, with_colours
 from sim.report.page import write_page
 from sim.report.tables import write_table
 from sim.running import present
@@ -56,7 +57,7 @@ def test_overrides_never_break_the_figures_and_leave_claims_inconclusive(words, 
     section = present(simulated(*words.split(), "replications=4", "block=2", "jobs=1"), Path())
     assert not section.errors
     assert section.figures
-    assert {verdict for _, verdict, _ in section.claims} == {"inconclusive"}
+    assert {claim.verdict for claim in section.claims} == {"inconclusive"}
 
 
 def test_a_fault_in_figure_code_loses_only_that_figure(mine, write):
@@ -75,6 +76,46 @@ def test_names_stay_text_in_figures_tables_and_the_page(mine):
     assert not section.errors
     assert escape(HOSTILE) in Path("page.html").read_text("utf-8")
     assert r"\<b\>\$x" in Path("results/mine/overview.md").read_text("utf-8")
+
+
+def test_a_users_estimator_keeps_its_name_and_gets_a_colour_of_its_own(write):
+    """It is drawn first, when no colour has been used yet, and its name starts like that of a packaged estimator."""
+    write("own.py", "def first_arm(data):\n    return 0 * data.pulls[:, 0]")
+    write("own.yaml", "defaults: [bandit_offline]\nestimators: {fixed_effects: {_target_: own.first_arm}}")
+    write(
+        "own_report.py",
+        """
+        import pandas as pd
+        from bandit_looks import LOOKS
+        from sim.report import Look, Plot, Report, label
+
+        report = Report("Own", axes=("c", "best_pulls", "rival_pulls"), looks=LOOKS | {"fixed": Look("Fixed")})
+
+        @report.table("looks", "As drawn.")
+        def looks(run):
+            plot = Plot()
+            return pd.DataFrame({"label": label(name)} | plot.look(name) for name in reversed(run.estimators))
+        """,
+    )
+    looks = present(simulated("own.yaml", "replications=2", "block=2", "jobs=1"), Path()).tables[0].frame
+    assert looks["label"].tolist() == ["fixed_effects", "LCB", "UCB", "Greedy"]
+    assert looks["color"].is_unique
+
+
+def test_no_two_of_many_estimators_look_alike():
+    names = [*map(str, range(40)), "given"]
+    looks = with_colours({"given": Look("Given", BLUE), "absent": Look("Absent", ORANGE)}, names)
+    assert [name for name in names if looks[name].colour == BLUE] == ["given"]
+    assert len({(looks[name].colour, looks[name].dashes) for name in names}) == len(names)
+    with using_looks(looks):
+        assert Plot().look("0")["color"] == ORANGE
+
+
+def test_the_table_of_failures_gives_their_message(mine, write):
+    write("broken.py", "def estimate(data):\n    raise ValueError('no convergence')")
+    present(simulated(mine, "+estimators.broken._target_=broken.estimate"), Path())
+    (failures,) = Path("results").glob("*/failures.csv")
+    assert pd.read_csv(failures)["message"].str.contains("no convergence").tolist() == [True, True]
 
 
 @pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex")

@@ -11,6 +11,8 @@ from sim.errors import require
 
 @dataclass(frozen=True)
 class _Arms:
+    """Each arm's chance of a reward, and the constant c in the rules' radius."""
+
     means: tuple[float, ...] = (0.2, 0.3, 0.8, 0.6)
     c: float = 1.0
 
@@ -21,6 +23,7 @@ class _Arms:
 
     @property
     def gaps(self) -> Array:
+        """How much worse than the best arm each one is."""
         return np.asarray(max(self.means) - np.array(self.means))
 
 
@@ -42,9 +45,14 @@ class OfflineBandit(_Arms):
 
     @property
     def pulls(self) -> Array:
-        others, rest = len(self.means) - 2, self.rounds - self.best_pulls - self.rival_pulls
-        by_rank = [self.best_pulls, self.rival_pulls, *((rest + place) // others for place in range(others))]
-        return np.asarray(np.array(by_rank)[self.gaps.argsort(kind="stable").argsort()])
+        """How often the log has each arm."""
+        other_arms = len(self.means) - 2
+        other_pulls = self.rounds - self.best_pulls - self.rival_pulls
+        shares = [(other_pulls + place) // other_arms for place in range(other_arms)]  # they add up to other_pulls
+        best_first = self.gaps.argsort(kind="stable")
+        pulls = np.empty(len(self.means), int)
+        pulls[best_first] = [self.best_pulls, self.rival_pulls, *shares]
+        return pulls
 
     @property
     def risk(self) -> float:
@@ -52,18 +60,21 @@ class OfflineBandit(_Arms):
         return float(2 * len(self.means) * self.rounds ** (-2 * self.c))
 
     def sample(self, rng: np.random.Generator, size: int) -> tuple[Counts, Counts]:
-        """The truth is the log itself: the regret bounds are scored against its radii."""
+        """Draw logs. The truth is the log itself, since the regret bounds are scored against its radii."""
         pulls = np.tile(self.pulls, (size, 1))
-        counts = Counts(rng.binomial(pulls, self.means), pulls, self.rounds, self.c)
+        counts = Counts(totals=rng.binomial(pulls, self.means), pulls=pulls, rounds=self.rounds, c=self.c)
         return counts, counts
 
     def score(self, output: Array, truth: Counts) -> dict[str, Array]:
-        regret, radii = self.gaps[output], np.where(truth.pulls, truth.radii, np.inf)
+        """The chosen arm's regret, whether any interval misses its mean, and whether regret breaks each bound."""
+        regret = self.gaps[output]
+        radii = np.where(truth.pulls > 0, truth.radii, np.inf)
+        best_arm = self.gaps.argmin()
         return {
             "regret": regret,
             "miss": (abs(truth.means - self.means) > radii).any(axis=1),
             "over_greedy_bound": regret > 2 * radii.max(axis=1),
-            "over_lcb_bound": regret > 2 * radii[:, self.gaps.argmin()],
+            "over_lcb_bound": regret > 2 * radii[:, best_arm],
         }
 
 
@@ -79,12 +90,15 @@ class OnlineBandit(_Arms):
 
     @property
     def replication_bytes(self) -> int:
+        """A uniform number of eight bytes, and a reward of one, for each round and arm."""
         return 9 * self.rounds * len(self.means)
 
     def sample(self, rng: np.random.Generator, size: int) -> tuple[Table, Array]:
+        """Draw every reward that could be seen. The truth is the arms' gaps."""
         # Round by round, so that a longer horizon continues a shorter one.
         rewards = rng.random((self.rounds, size, len(self.means))) < self.means
         return Table(rewards.swapaxes(0, 1), self.c), self.gaps
 
     def score(self, output: Array, truth: Array) -> dict[str, Array]:
+        """The cumulative regret: each arm's pulls times its gap."""
         return {"regret": (output * truth).sum(axis=1)}

@@ -1,0 +1,8 @@
+from tests.experiments.changes import Flip, SpotCheck, plus, rising, times
+
+SPOT_CHECK = SpotCheck({"n": 1024, "cells": 8})
+CLAIMS = [
+    Flip("Lemma 1", fails=plus("lemma", 0.001, "miss")),
+    Flip("too little", fails=times("wrong_beta", rising(-0.2))),
+    Flip("too much", fails=times("wrong_beta", rising(-0.2))),
+]

@@ -6,6 +6,12 @@ import pytest
 from sim.cli import main
 
 
+def pytest_configure(config):
+    """A job in the background ignores Ctrl-C, and so would the commands that the tests interrupt."""
+    if not hasattr(config, "workerinput"):
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+
+
 def pytest_sessionstart(session):
     """Compile before pytest-xdist's workers start, since compiling at once can corrupt numba's cache."""
     if not hasattr(session.config, "workerinput"):

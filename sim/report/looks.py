@@ -28,11 +28,12 @@ class Look:
 
 
 def with_colours(looks: Mapping[str, Look], names: Iterable[str]) -> dict[str, Look]:
-    """The looks, with a colour for each of `names` that has none. It is never one that `looks` give to another."""
+    """The looks, with a colour for each of `names` that has none: while any is left, one that the others lack."""
     named = {name: looks.get(name, Look(name)) for name in names}
-    taken = {look.colour for look in named.values()}
-    free = [colour for colour in _MARKERS if colour not in taken] or list(_MARKERS)
-    turns = count()
+    taken = [look.colour for look in named.values() if look.colour is not None]
+    free = [colour for colour in _MARKERS if colour not in taken]
+    turns = count(0 if free else len(taken))
+    free = free or list(_MARKERS)
     for name, look in named.items():
         if look.colour is None:
             lap, place = divmod(next(turns), len(free))  # once the colours run out, the dashes change

@@ -109,6 +109,8 @@ def test_no_two_of_many_estimators_look_alike():
     assert len({(looks[name].colour, looks[name].dashes) for name in names}) == len(names)
     with using_looks(looks):
         assert Plot().look("0")["color"] == ORANGE
+    plot = Plot()
+    assert len({tuple(plot.look(name).values()) for name in names}) == len(names)
 
 
 def test_the_table_of_failures_gives_their_message(mine, write):

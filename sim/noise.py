@@ -14,7 +14,18 @@ Tails = Literal["gaussian", "bounded", "student"]
 
 @dataclass(frozen=True)
 class Noise:
-    """Gaussian, uniform (`bounded`), or Student t with `df` degrees of freedom."""
+    """Centred noise. Call it with a random generator and a shape to draw an array.
+
+    Args:
+        tails: "gaussian", "bounded" (uniform), or "student" (Student's t).
+        sigma: The standard deviation, whatever the tails.
+        df: Student's degrees of freedom.
+
+    Example:
+        >>> draws = Noise("bounded", sigma=2)(np.random.default_rng(0), 10_000)
+        >>> print(draws.std().round(1))
+        2.0
+    """
 
     tails: Tails = "gaussian"
     sigma: float = 1.0
@@ -25,11 +36,15 @@ class Noise:
         require(2 < self.df < inf, "df", self.df, "finite and above 2, so that the variance exists")
 
     def __call__(self, rng: np.random.Generator, shape: int | tuple[int, ...]) -> Array:
+        """Independent draws, in an array of this shape."""
         if self.tails == "gaussian":
-            draws, scale = rng.standard_normal(shape), 1.0
+            draws = rng.standard_normal(shape)
+            to_unit_sd = 1.0
         elif self.tails == "bounded":
-            draws, scale = rng.uniform(-1, 1, shape), sqrt(3)
+            draws = rng.uniform(-1, 1, shape)
+            to_unit_sd = sqrt(3)
         else:
-            draws, scale = rng.standard_t(self.df, shape), sqrt(1 - 2 / self.df)
-        draws *= self.sigma * scale
+            draws = rng.standard_t(self.df, shape)
+            to_unit_sd = sqrt(1 - 2 / self.df)
+        draws *= self.sigma * to_unit_sd
         return draws

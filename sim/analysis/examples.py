@@ -28,25 +28,37 @@ def _hours(states: Array, rewards: Array, first_day: str) -> pd.DataFrame:
     return pd.DataFrame(columns, calendar).round(2).reset_index()
 
 
+def _members(contexts: Array) -> pd.DataFrame:
+    age, tenure = contexts.T
+    return pd.DataFrame({"age": 18 + 60 * age, "tenure": 10 * tenure}).round(1)
+
+
 def example_tables() -> dict[str, pd.DataFrame]:
-    """The true effect on spend is 3, and on income 5%."""
+    """The tables that `sim example` writes, by name. The true effect on spend is 3, and on income 5%."""
     rng = np.random.default_rng(0)
-    trial, _ = Trial(200, 10, shift=0.1, effect=0.6, covariates=2, covariate_shift=0.5).sample(rng, 1)
-    group = np.where(trial.treated[0], "treatment", "control")
+    trial, _ = Trial(n=200, history_ratio=10, shift=0.1, effect=0.6, covariates=2, covariate_shift=0.5).sample(rng, 1)
     market, _ = MarketTrial(effect=0.05).sample(rng, 1)
     logs, _ = Contextual(4000, 2, Waves(arms=3), Polynomial(1), Mostly(explore=0.3, top=2), Noise(), 500).sample(rng, 1)
-    logged, targets = (
-        pd.DataFrame(each[0] * [60, 10] + [18, 0], columns=["age", "tenure"]).round(1)
-        for each in (logs.contexts, logs.targets)
-    )
-    offers = np.array(["discount", "gift", "no offer"])[logs.actions[0]]
+
+    experiment = _customers(trial.covariates[0], rng)
+    experiment["group"] = np.where(trial.treated[0], "treatment", "control")
+    experiment["spend"] = (5 * trial.outcome[0]).round(2)
+    history = _customers(trial.history_covariates[0], rng)
+    history["spend"] = (5 * trial.history_outcome[0]).round(2)
+
+    switchback = _hours(market.states[0], market.rewards[0], first_day="2025-04-01")
+    switchback["boost"] = market.treated.ravel().astype(int)
+    city = _hours(market.history_states[0], market.history_rewards[0], first_day="2025-01-01")
+
+    log = _members(logs.contexts[0])
+    log["offer"] = np.array(["discount", "gift", "no offer"])[logs.actions[0]]
+    log["profit"] = (20 + 5 * logs.rewards[0]).round(2)
+    target = _members(logs.targets[0]).rename_axis("customer").reset_index()
     return {
-        "experiment": _customers(trial.covariates[0], rng).assign(group=group, spend=(5 * trial.outcome[0]).round(2)),
-        "history": _customers(trial.history_covariates[0], rng).assign(spend=(5 * trial.history_outcome[0]).round(2)),
-        "switchback": _hours(market.states[0], market.rewards[0], "2025-04-01").assign(
-            boost=market.treated.ravel().astype(int)
-        ),
-        "city": _hours(market.history_states[0], market.history_rewards[0], "2025-01-01"),
-        "log": logged.assign(offer=offers, profit=(20 + 5 * logs.rewards[0]).round(2)),
-        "target": targets.rename_axis("customer").reset_index(),
+        "experiment": experiment,
+        "history": history,
+        "switchback": switchback,
+        "city": city,
+        "log": log,
+        "target": target,
     }

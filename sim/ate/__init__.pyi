@@ -1,5 +1,7 @@
 from .combining.base import BaseEstimates as BaseEstimates
 from .combining.base import Estimate as Estimate
+from .combining.estimands import difference as difference
+from .combining.means import ArmMeans as ArmMeans
 from .combining.optimal import Capped as Capped
 from .combining.optimal import Minimax as Minimax
 from .combining.rules import Fixed as Fixed

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, fields
 from typing import Any, Literal, get_args
 
+from sim.ate.combining.estimands import Estimand, difference
 from sim.errors import require
 
 RecipeName = Literal["paper", "robust"]
@@ -11,17 +12,29 @@ Variance = Literal["jackknife", "scores"]
 
 @dataclass(frozen=True, kw_only=True)
 class Recipe:
-    """`paper` follows Li et al.'s code; `robust` adds what small and unbalanced samples need.
+    """The options that all ATE estimators share. One left at None follows `recipe`.
 
-    An option left at None follows the recipe.
+    Args:
+        recipe: "paper" follows Li et al.'s code; "robust" adds what small and unbalanced samples need.
+        level: The intervals' level.
+        density_ratio: Whether to reweight the history to the experiment's covariates.
+        learner: A scikit-learn regressor, cross-fitted in place of least squares.
+        pooled: For sequential data, whether to share slopes across steps.
+        variance: For sequential data, "jackknife" over days, or the "scores" of double reinforcement learning.
+        estimand: The function that makes an effect of the arms' means.
+
+    Example:
+        >>> Recipe().reweights, Recipe(recipe="paper").reweights
+        (True, False)
     """
 
     recipe: RecipeName = "robust"
     level: float = 0.95
-    density_ratio: bool | None = None  # reweight the history to the experiment's covariates
-    learner: Any = None  # a scikit-learn regressor, cross-fitted in place of least squares
-    pooled: bool = False  # sequential data: share slopes across steps
-    variance: Variance | None = None  # sequential data
+    density_ratio: bool | None = None
+    learner: Any = None
+    pooled: bool = False
+    variance: Variance | None = None
+    estimand: Estimand = difference
 
     def __post_init__(self) -> None:
         require(self.recipe in get_args(RecipeName), "recipe", self.recipe, "'paper' or 'robust'")
@@ -30,25 +43,30 @@ class Recipe:
         require(known, "variance", self.variance, "'jackknife' or 'scores'")
         regressor = self.learner is None or hasattr(self.learner, "predict")
         require(regressor, "learner", self.learner, "a scikit-learn regressor")
+        require(callable(self.estimand), "estimand", self.estimand, "a function of the arms' means")
 
     @property
     def robust(self) -> bool:
+        """Whether this is the robust recipe rather than the paper's."""
         return self.recipe == "robust"
 
     @property
     def reweights(self) -> bool:
+        """Whether the history is reweighted to the experiment's covariates."""
         return self.robust if self.density_ratio is None else self.density_ratio
 
     @property
     def jackknifes(self) -> bool:
+        """Whether the variances of sequential data come from leaving out each day."""
         return self.robust if self.variance is None else self.variance == "jackknife"
 
     @property
     def options(self) -> dict[str, Any]:
+        """These options as keywords, to make another estimator with."""
         return {field.name: getattr(self, field.name) for field in fields(Recipe)}
 
     @property
     def key(self) -> tuple[object, ...]:
         """Recipes with equal keys share their fits."""
         learner = None if self.learner is None else (type(self.learner), repr(self.learner.get_params()))
-        return self.robust, self.reweights, learner, self.pooled, self.jackknifes
+        return self.robust, self.reweights, learner, self.pooled, self.jackknifes, self.estimand

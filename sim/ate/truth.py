@@ -36,22 +36,27 @@ class Truth:
 
     @property
     def limit(self) -> BaseEstimates:
-        numbers = self.effect, self.effect + self.bias, self.var_e, self.var_h, self.cov
-        return BaseEstimates(*np.array(numbers)[:, None])
+        """The base estimates without their noise."""
+        tau_h = self.effect + self.bias
+        return BaseEstimates.single(tau_e=self.effect, tau_h=tau_h, var_e=self.var_e, var_h=self.var_h, cov=self.cov)
 
     @property
     def bias_sd(self) -> float:
+        """The standard deviation of the estimated bias."""
         return sqrt(self.var_e + self.var_h - 2 * self.cov)
 
     @property
     def theta(self) -> float:
+        """The size of the bias, in those standard deviations."""
         return abs(self.bias) / self.bias_sd
 
     @property
     def regime(self) -> Regime:
         """Zero bias counts as small, as in the paper's figure."""
         small, moderate = regime_edges(self.n)
-        return "small" if self.theta <= small else "moderate" if self.theta <= moderate else "large"
+        if self.theta <= small:
+            return "small"
+        return "moderate" if self.theta <= moderate else "large"
 
     @property
     def efficiency_bound(self) -> float:

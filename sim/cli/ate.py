@@ -49,14 +49,13 @@ def command(experiment: Path, history: Path, as_json: bool, report: Path | None,
     options.protect([experiment, history], [report])
     if experiment.samefile(history):
         raise InputError(f"{history} is given as both files, which would count its controls twice")
-    with suppress(ValueError, AttributeError):
-        settings["propensity"] = float(settings["propensity"].replace(",", "."))
-    shared = [
-        settings["outcome"],
-        *settings["covariates"],
-        *filter(None, map(settings.get, ("cluster", "day", "step"))),
-    ]
-    result = estimate(read_table(experiment, [*shared, settings["treatment"]]), read_table(history, shared), **settings)
+    if settings["propensity"] is not None:
+        with suppress(ValueError):  # what is not a number is a column's name
+            settings["propensity"] = float(settings["propensity"].replace(",", "."))
+    grouping = [settings[role] for role in ("cluster", "day", "step") if settings[role]]
+    in_both = [settings["outcome"], *settings["covariates"], *grouping]
+    in_experiment = [*in_both, settings["treatment"]]
+    result = estimate(read_table(experiment, in_experiment), read_table(history, in_both), **settings)
     if report:
         from sim.analysis.effect.page import write_effect_page
 

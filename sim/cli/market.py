@@ -30,8 +30,9 @@ def command(log: Path, output: Path, **settings: Any) -> None:
     from sim.files.write import write_text
 
     options.keep_existing([output])
-    require(output.suffix == ".yaml", "--output", str(output), "a name that ends in .yaml")
-    columns = [settings["day"], settings["step"], *settings["states"], settings["reward"]]
+    require(output.suffix == ".yaml", "output", str(output), "a name that ends in .yaml")
+    measured = [*settings["states"], settings["reward"]]
+    columns = [settings["day"], settings["step"], *measured]
     with warnings.catch_warnings(record=True, action="always", category=UserWarning) as remarks:
         market = fit_market(read_table(log, columns), **settings)
     for remark in remarks:
@@ -40,7 +41,7 @@ def command(log: Path, output: Path, **settings: Any) -> None:
         "defaults": ["ate_sequential"],
         "problem": {"market": {"_target_": "sim.ate.Market", **_shortened(asdict(market))}},
     }
-    header = f"# A market fitted to {log.name!r}. Its columns are {columns[2:]!r}.\n"
+    header = f"# A market fitted to {log.name!r}. Its columns are {measured!r}.\n"
     write_text(header + yaml.safe_dump(study, sort_keys=False, default_flow_style=None), output)
     click.echo(f"Fitted {len(market.means)} steps a day. Try: sim run {output}")
 

@@ -42,11 +42,11 @@ def against_doubleml(rows, covariates, faster=None):
     """DoubleML has no history, so it gets those rows as further controls."""
     experiment, history, names = frames(rows // 2, rows // 2, covariates)
     both = pd.concat([experiment, history.assign(a=0)], ignore_index=True)
-    own = best(lambda: sim.ate.estimate(experiment, history, outcome="r", treatment="a", covariates=names))
+    seconds = best(lambda: sim.ate.estimate(experiment, history, outcome="r", treatment="a", covariates=names))
     baseline = best(
         lambda: DoubleMLIRM(DoubleMLData(both, "r", "a", names), LinearRegression(), LogisticRegression()).fit()
     )
-    return Ratio(f"`sim.ate.estimate`, {rows:,} rows, {covariates} covariates", own, "DoubleML", baseline, faster)
+    return Ratio(f"`sim.ate.estimate`, {rows:,} rows, {covariates} covariates", seconds, "DoubleML", baseline, faster)
 
 
 def sequential(**options):

@@ -2,6 +2,8 @@
 
 import warnings
 from dataclasses import dataclass
+from functools import partial
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -11,50 +13,66 @@ from sim.arrays import Array
 from sim.errors import InputError
 from sim.files.columns import Labels, Table
 
+_UTC_OFFSET = r"(?<=:\d\d)(\.\d+)?(Z|[+-]\d\d:?\d\d)$"  # the end of 09:30:00.5+01:00
+_TIME_OF_DAY = r"(?i)\d{1,2}(:\d\d){0,2}\s*([ap]m)?"  # 9, 09:30 or 9:30:00 pm
+
 
 @dataclass(frozen=True)
 class Calendar:
+    """Where each step of each day is in a table, and the days' and steps' names for messages."""
+
     rows: Array  # (days, steps): the table's row for each
     days: list[str]
     steps: list[str]
 
     @classmethod
     def of(cls, table: Table, day: str, step: str) -> "Calendar":
-        days = table.labels(day)
-        day_codes, day_keys = pd.factorize(np.array(days.keys, object), sort=True)
-        day_codes = day_codes[days.codes]
-        names = dict(zip(days.keys, (str(level).removesuffix(" 00:00:00") for level in days.levels), strict=True))
-        step_codes, steps = pd.factorize(_positions(table, step, day_codes), sort=True)
-        days_shown, steps_shown = [names[key] for key in day_keys], list(map(_shown, steps))
-        cells, rows, counts = np.unique(day_codes * len(steps) + step_codes, return_index=True, return_counts=True)
-        if counts.max() > 1:
-            at = divmod(int(cells[counts.argmax()]), len(steps))
+        """Arrange a table. Each day must have each step once, unless a missing value removed it."""
+        day_codes, day_names = _days(table.labels(day))
+        step_codes, positions = pd.factorize(_positions(table, step, day_codes), sort=True)
+        step_names = [_shown(position) for position in positions]
+        days, steps = len(day_names), len(step_names)
+
+        # Only the slots that are filled are listed: with the wrong columns, days × steps could be enormous.
+        slots, rows, repeats = np.unique(day_codes * steps + step_codes, return_index=True, return_counts=True)
+        day_of_slot, step_of_slot = np.divmod(slots, steps)
+
+        def named(slot: int) -> str:
+            day_code, step_code = divmod(slot, steps)
+            return f"step {step_names[step_code]} of day {day_names[day_code]}"
+
+        if repeats.max() > 1:
             raise InputError(
-                f"{table.source}: step {steps_shown[at[1]]} of day {days_shown[at[0]]} is repeated, "
-                f"{counts.max()} times; keep one row for each day and step"
+                f"{table.source}: {named(slots[repeats.argmax()])} is repeated, {repeats.max()} times; "
+                "keep one row for each day and step"
             )
-        seen = np.bincount(cells % len(steps))
-        if 2 * seen.min() < len(days_shown):
-            own = int(cells[cells % len(steps) == seen.argmin()][0]) // len(steps)
+        days_with_step = np.bincount(step_of_slot)
+        if days_with_step.min() < days / 2:
+            rare_step = days_with_step.argmin()
+            its_day = day_of_slot[step_of_slot == rare_step][0]
             raise InputError(
-                f"{table.source}: day {days_shown[own]} has step {steps_shown[seen.argmin()]}, which is missing from "
+                f"{table.source}: day {day_names[its_day]} has step {step_names[rare_step]}, which is missing from "
                 "most days; every day needs the same steps, so remove it (was it a change of the clocks?)"
             )
-        whole = np.bincount(cells // len(steps)) == len(steps)
-        if not whole.all() and not (table.dropped and whole.any()):
-            at = divmod(int(np.argmax(np.append(cells, -1) != np.arange(len(cells) + 1))), len(steps))
+        whole = np.bincount(day_of_slot) == steps
+        may_drop_days = table.dropped and whole.any()
+        if not whole.all() and not may_drop_days:
+            first_empty = np.setdiff1d(np.arange(len(slots) + 1), slots)[0]
             raise InputError(
-                f"{table.source}: step {steps_shown[at[1]]} of day {days_shown[at[0]]} is missing; "
+                f"{table.source}: {named(first_empty)} is missing; "
                 "every day needs every step, so add the row or remove the day"
             )
         # Dropping a row with a missing value takes the rest of its day along.
-        rows = rows[whole[cells // len(steps)]]
-        table.dropped += len(cells) - len(rows)
-        return cls(
-            rows.reshape(-1, len(steps)),
-            [name for name, kept in zip(days_shown, whole, strict=True) if kept],
-            steps_shown,
-        )
+        rows = rows[whole[day_of_slot]]
+        table.dropped += len(slots) - len(rows)
+        return cls(rows=rows.reshape(-1, steps), days=list(compress(day_names, whole)), steps=step_names)
+
+
+def _days(labels: Labels) -> tuple[Array, list[str]]:
+    """Each row's day as a code from 0, and each code's name."""
+    codes, keys = pd.factorize(np.array(labels.keys, object), sort=True)
+    levels = dict(zip(labels.keys, labels.levels, strict=True))
+    return codes[labels.codes], [str(levels[key]).removesuffix(" 00:00:00") for key in keys]
 
 
 def _positions(table: Table, step: str, days: Array) -> Any:
@@ -70,19 +88,16 @@ def _positions(table: Table, step: str, days: Array) -> Any:
 
 
 def _times(labels: Labels, source: str, step: str) -> Any:
-    # The local clock orders a day's steps, whatever its offset from UTC.
-    texts = (
-        pd.Series(labels.levels, dtype=object)
-        .astype(str)
-        .str.replace(r"(?<=:\d\d)(\.\d+)?(Z|[+-]\d\d:?\d\d)$", "", regex=True)
-    )
-    clock = texts.str.fullmatch(r"(?i)\d{1,2}(:\d\d){0,2}\s*([ap]m)?")
+    """Each label as a date and time. The local clock orders a day's steps, whatever its offset from UTC."""
+    texts = pd.Series(labels.levels, dtype=object).astype(str).str.replace(_UTC_OFFSET, "", regex=True)
+    readings = [partial(pd.to_datetime, texts, dayfirst=dayfirst) for dayfirst in (False, True)]
+    if texts.str.fullmatch(_TIME_OF_DAY).all():
+        readings.insert(0, partial(pd.to_datetime, "2000-01-01 " + texts, format="mixed"))
     with warnings.catch_warnings(action="ignore"):
-        times = pd.to_datetime("2000-01-01 " + texts, format="mixed", errors="coerce") if clock.all() else None
-        for dayfirst in (False, True):
-            if times is None or times.isna().any():
-                times = pd.to_datetime(texts, errors="coerce", dayfirst=dayfirst)
-    assert times is not None
+        for read in readings:
+            times = read(errors="coerce")
+            if not times.isna().any():
+                break
     if times.isna().any():
         raise InputError(
             f"{source}: column {step!r} has the value {texts[times.isna()].iloc[0]!r}, which has no place "
@@ -95,4 +110,5 @@ def _shown(step: Any) -> str:
     if isinstance(step, float):
         return f"{step:.12g}"
     minutes, seconds = divmod(round(step.total_seconds()), 60)
-    return f"{minutes // 60:02}:{minutes % 60:02}" + f":{seconds:02}" * bool(seconds)
+    hours, minutes = divmod(minutes, 60)
+    return f"{hours:02}:{minutes:02}:{seconds:02}" if seconds else f"{hours:02}:{minutes:02}"

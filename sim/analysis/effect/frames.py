@@ -1,7 +1,7 @@
 """From an analyst's two data frames to a checked batch of one."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -12,11 +12,13 @@ from sim.arrays import Array
 from sim.ate.sequential.days import Days, fewest_days
 from sim.ate.single import linear
 from sim.ate.single.samples import Samples
-from sim.errors import InputError, counted, require
+from sim.errors import InputError, argument, counted, require
 from sim.files.columns import Kind, Labels, Table, distinct_roles, find_column
 from sim.files.design import Design, covariate_kinds
+from sim.scaling import Scaling
 
 _FEWEST_CLUSTERS = 4  # in an arm, and in the history
+_EXACT = 1e-6  # the largest residual of a regression that gives the treatment back
 
 
 @dataclass(frozen=True)
@@ -34,26 +36,44 @@ class Roles:
 
     def __post_init__(self) -> None:
         distinct_roles(**{role: names for role, names in vars(self).items() if role != "categorical"})
+        day_and_step = f"{argument('day')} and {argument('step')}"
         if (self.day is None) != (self.step is None):
-            raise InputError("day and step go together: give both or neither")
+            raise InputError(f"{day_and_step} go together: give both or neither")
         if self.day is not None and (self.cluster is not None or self.propensity is not None):
-            raise InputError("with day and step, days are the clusters and the propensity is fitted: give neither")
+            raise InputError(
+                f"with {day_and_step}, days are the clusters and the propensity is fitted: "
+                f"leave out {argument('cluster')} and {argument('propensity')}"
+            )
         if not isinstance(self.propensity, str | None):
             require(0 < self.propensity < 1, "propensity", self.propensity, "between 0 and 1")
 
     @property
     def in_history(self) -> dict[str, Kind]:
+        """The columns to read from the history, and what each must hold."""
         labels: dict[str, Kind] = {name: "label" for name in (self.cluster, self.day, self.step) if name is not None}
         return {self.outcome: "number", **covariate_kinds(self.covariates, self.categorical), **labels}
 
     @property
     def in_experiment(self) -> dict[str, Kind]:
+        """The same for the experiment."""
         known: dict[str, Kind] = {self.propensity: "number"} if isinstance(self.propensity, str) else {}
         return {**self.in_history, self.treatment: "label", **known}
 
 
+class _Group(NamedTuple):
+    """An arm of the experiment, or the history."""
+
+    name: str
+    table: Table
+    rows: Array | slice
+
+
 class Pair:
-    """The experiment, and the history's controls, with covariates standardised over both."""
+    """The experiment, and the history's controls, with covariates standardised over both.
+
+    Covariates have the shape (columns, rows). Outcomes are counted from `origin`, the experiment's mean, which
+    keeps rounding error small; the arms' means get it back.
+    """
 
     def __init__(
         self, experiment: pd.DataFrame, history: pd.DataFrame, roles: Roles, control: Any, **reading: Any
@@ -62,65 +82,85 @@ class Pair:
         self.experiment = Table(experiment, "experiment", roles.in_experiment, **reading)
         self.arms = Arms.of(self.experiment, roles.treatment, control)
         self.treated = self.arms.treated_rows(self.experiment)
-        self.treated_in_history = unlabelled = 0
-        require(isinstance(history, pd.DataFrame), "history", type(history).__name__, "a pandas DataFrame")
-        place = find_column(history, roles.treatment, history.attrs.get("source", "history"))
-        if place is not None and Labels.of(history.iloc[:, place]).levels:
-            history, unlabelled = self._controls(history, reading)
-        self.history = Table(history, "history", roles.in_history, **reading)
-        self.history.dropped += unlabelled
+        self.history, self.treated_in_history = self._read_controls(history, reading)
+
         self.design = Design.of([self.experiment, self.history], roles.covariates)
-        self.covariates, self.history_covariates = _standardised(
-            *map(self.design.matrix, (self.experiment, self.history))
-        )
+        self.covariates = self.design.matrix(self.experiment)
+        self.history_covariates = self.design.matrix(self.history)
+        scaling = Scaling.standardising(self.covariates.T, self.history_covariates.T)
+        scaling(self.covariates.T, in_place=True)
+        scaling(self.history_covariates.T, in_place=True)
+
         outcome = self.experiment.numbers(roles.outcome)
         if not np.ptp(outcome):
             raise InputError(f"{self.experiment.source}: column {roles.outcome!r} is {outcome[0]:g} in every row")
-        # The effect does not depend on the outcome's origin, and rounding error does.
-        self.outcome, self.history_outcome = (
-            outcome - outcome.mean(),
-            self.history.numbers(roles.outcome) - outcome.mean(),
-        )
+        self.origin = float(outcome.mean())
+        self.outcome = outcome - self.origin
+        self.history_outcome = self.history.numbers(roles.outcome) - self.origin
 
-    def _controls(self, history: pd.DataFrame, reading: dict[str, Any]) -> tuple[pd.DataFrame, int]:
-        """The history's control rows, and how many were dropped for lack of a label."""
-        table = Table(history, "history", {self.roles.treatment: "label"}, **reading)
-        treated, controls = self.arms.treated_rows(table), table.kept.copy()
-        controls[table.kept] = ~treated
-        self.treated_in_history = int(treated.sum())
+    def _read_controls(self, history: pd.DataFrame, reading: dict[str, Any]) -> tuple[Table, int]:
+        """The history's control rows, and the number of its treated rows. Without labels, all are controls."""
+        require(isinstance(history, pd.DataFrame), "history", type(history).__name__, "a pandas DataFrame")
+        place = find_column(history, self.roles.treatment, history.attrs.get("source", "history"))
+        if place is None or not Labels.of(history.iloc[:, place]).levels:
+            return Table(history, "history", self.roles.in_history, **reading), 0
+        labelled = Table(history, "history", {self.roles.treatment: "label"}, **reading)
+        treated = self.arms.treated_rows(labelled)
         if treated.all():
-            raise InputError(f"{table.source} has no control rows")
-        return history if controls.all() else history[controls], table.dropped
+            raise InputError(f"{labelled.source} has no control rows")
+        is_control = labelled.kept.copy()
+        is_control[labelled.kept] = ~treated
+        if not is_control.all():
+            history = history[is_control]
+        controls = Table(history, "history", self.roles.in_history, **reading)
+        controls.dropped += labelled.dropped
+        return controls, int(treated.sum())
 
-    def _groups(self) -> dict[str, tuple[Table, Array | slice]]:
-        own, source = self.experiment, self.experiment.source
-        arms = {
-            f"the treated arm of {source}": (own, self.treated),
-            f"the control arm of {source}": (own, ~self.treated),
-        }
-        return {**arms, self.history.source: (self.history, slice(None))}
+    def _groups(self) -> list[_Group]:
+        source = self.experiment.source
+        return [
+            _Group(f"the treated arm of {source}", self.experiment, rows=self.treated),
+            _Group(f"the control arm of {source}", self.experiment, rows=~self.treated),
+            _Group(self.history.source, self.history, rows=slice(None)),
+        ]
 
     def samples(self) -> Samples:
-        covariates, history = self.covariates[None], self.history_covariates[None]
-        everyone = np.ones((1, len(self.outcome)), bool)
-        _, factors = linear.solve(linear.normal_equations(covariates, self.outcome[None], everyone))
-        coefficients = np.count_nonzero(factors[0].diagonal())
-        for name, (table, rows) in self._groups().items():
-            if (count := len(table.index[rows])) <= coefficients:
+        """The pair as single-stage data."""
+        _, factors = self._regress(self.outcome)
+        rank = int(np.count_nonzero(factors[0].diagonal()))
+        for group in self._groups():
+            count = len(group.table.index[group.rows])
+            if count <= rank:
                 raise InputError(
-                    f"{name} has {counted(count, 'row')}, too few for {coefficients} coefficients; use fewer covariates"
+                    f"{group.name} has {counted(count, 'row')}, too few for {rank} coefficients; use fewer covariates"
                 )
         self._refuse_copy_of_treatment()
+        propensity = self._propensity()
+        clusters, history_clusters = self._clusters()
         return Samples(
-            covariates, self.treated[None], self.outcome[None], history, self.history_outcome[None],
-            self._propensity(), *self._clusters(), rank=int(coefficients),
-        )  # fmt: skip
+            covariates=self.covariates[None],
+            treated=self.treated[None],
+            outcome=self.outcome[None],
+            history_covariates=self.history_covariates[None],
+            history_outcome=self.history_outcome[None],
+            propensity=propensity,
+            clusters=clusters,
+            history_clusters=history_clusters,
+            rank=rank,
+            origin=self.origin,
+        )
+
+    def _regress(self, response: Array) -> tuple[Array, Array]:
+        """`linear.solve` for a regression on the covariates, over the whole experiment."""
+        everyone = np.ones((1, len(response)), bool)
+        return linear.solve(linear.normal_equations(self.covariates[None], response[None], everyone))
 
     def _refuse_copy_of_treatment(self) -> None:
-        covariates, treated = self.covariates[None], self.treated[None].astype(float)
-        coefficients, _ = linear.solve(linear.normal_equations(covariates, treated, treated >= 0))
-        if abs(linear.predict(covariates, coefficients) - treated).max() < 1e-6:
-            name = self.design.names[int(abs(coefficients[0, 1:]).argmax())]
+        treated = self.treated.astype(float)
+        coefficients, _ = self._regress(treated)
+        if abs(linear.predict(self.covariates[None], coefficients) - treated).max() < _EXACT:
+            slopes = coefficients[0, 1:]
+            name = self.design.names[int(abs(slopes).argmax())]
             raise InputError(
                 f"{self.experiment.source}: {name!r} determines the treatment; leave it out of the covariates"
             )
@@ -130,59 +170,68 @@ class Pair:
         return self.experiment.chances(given)[None] if isinstance(given, str) else given
 
     def _clusters(self) -> tuple[Array | None, Array | None]:
-        if (name := self.roles.cluster) is None:
+        """Each sample's cluster codes. A label that both samples use gets one code."""
+        column = self.roles.cluster
+        if column is None:
             return None, None
-        for group, (table, rows) in self._groups().items():
-            if (count := len(np.unique(table.labels(name).codes[rows]))) < _FEWEST_CLUSTERS:
-                raise InputError(f"{group} has {count} clusters in {name!r}; at least {_FEWEST_CLUSTERS} are needed")
-        own, history = self.experiment.labels(name), self.history.labels(name)
-        codes = pd.factorize(np.array(own.keys + history.keys, object))[0]
-        return codes[own.codes], codes[len(own.keys) + history.codes]
+        for group in self._groups():
+            count = len(np.unique(group.table.labels(column).codes[group.rows]))
+            if count < _FEWEST_CLUSTERS:
+                raise InputError(
+                    f"{group.name} has {count} clusters in {column!r}; at least {_FEWEST_CLUSTERS} are needed"
+                )
+        experiment = self.experiment.labels(column)
+        history = self.history.labels(column)
+        codes, _ = pd.factorize(np.array(experiment.keys + history.keys, object))
+        return codes[experiment.codes], codes[len(experiment.keys) + history.codes]
 
     def days(self, *, pooled: bool) -> Days:
+        """The pair as sequential data."""
         assert self.roles.day is not None and self.roles.step is not None
-        own, history = (
-            Calendar.of(table, self.roles.day, self.roles.step) for table in (self.experiment, self.history)
-        )
-        if stray := [step for step in (*own.steps, *history.steps) if (step in own.steps) != (step in history.steps)]:
-            lacking = self.history if stray[0] in own.steps else self.experiment
-            raise InputError(
-                f"{lacking.source}: step {stray[0]} is missing from every day; both files need the same steps"
-            )
+        experiment = Calendar.of(self.experiment, self.roles.day, self.roles.step)
+        history = Calendar.of(self.history, self.roles.day, self.roles.step)
+        self._require_steps(self.history, history, experiment.steps)
+        self._require_steps(self.experiment, experiment, history.steps)
         self._refuse_copy_of_treatment()
-        treated, states = self.treated[own.rows], len(self.covariates)
-        needed, counts = fewest_days(states, pooled=pooled), treated.sum(axis=0)
-        rarer = np.minimum(counts, len(treated) - counts)
-        step, source = own.steps[rarer.argmin()], self.experiment.source
-        if not rarer.min():
+        self._require_days(experiment, history, pooled=pooled)
+        return Days(
+            states=self.covariates.T[experiment.rows][None],
+            treated=self.treated[experiment.rows][None],
+            rewards=self.outcome[experiment.rows][None],
+            history_states=self.history_covariates.T[history.rows][None],
+            history_rewards=self.history_outcome[history.rows][None],
+            origin=self.origin,
+        )
+
+    @staticmethod
+    def _require_steps(table: Table, calendar: Calendar, steps: list[str]) -> None:
+        for step in steps:
+            if step not in calendar.steps:
+                raise InputError(
+                    f"{table.source}: step {step} is missing from every day; both files need the same steps"
+                )
+
+    def _require_days(self, experiment: Calendar, history: Calendar, *, pooled: bool) -> None:
+        """Each arm, and the history, must have enough days at every step."""
+        treated_days = self.treated[experiment.rows].sum(axis=0)
+        in_rarer_arm = np.minimum(treated_days, len(experiment.days) - treated_days)
+        fewest = in_rarer_arm.min()
+        step = experiment.steps[in_rarer_arm.argmin()]
+        source = self.experiment.source
+        if not fewest:
             raise InputError(
                 f"{source}: step {step} has the same arm on every day, so the effect cannot be told from the "
                 "time of day; vary the schedule between days, as by starting alternate days with the other arm"
             )
-        remedy = "add days" + ("" if pooled else ", use fewer states, or share slopes across steps with --pooled")
-        if rarer.min() < needed:
+        needed = fewest_days(len(self.covariates), pooled=pooled)
+        remedy = "add days"
+        if not pooled:
+            remedy += f", use fewer states, or share slopes across steps with {argument('pooled', True)}"
+        if fewest < needed:
             raise InputError(
-                f"{source}: at step {step} one arm has {rarer.min()} days, and the model needs {needed}; {remedy}"
+                f"{source}: at step {step} one arm has {fewest} days, and the model needs {needed}; {remedy}"
             )
         if len(history.days) < needed:
             raise InputError(
                 f"{self.history.source} has {len(history.days)} days, and the model needs {needed}; {remedy}"
             )
-        return Days(
-            self.covariates.T[own.rows][None], treated[None], self.outcome[own.rows][None],
-            self.history_covariates.T[history.rows][None], self.history_outcome[history.rows][None],
-        )  # fmt: skip
-
-
-def _standardised(experiment: Array, history: Array) -> tuple[Array, Array]:
-    """In place. A constant column ends as 0."""
-    rows = experiment.shape[1] + history.shape[1]
-    for own, other in zip(experiment, history, strict=True):
-        for centre in (own[0], None):  # the first pass makes a constant column exactly 0
-            centre = (own.sum() + other.sum()) / rows if centre is None else centre
-            own -= centre
-            other -= centre
-        if scale := np.sqrt((own @ own + other @ other) / rows):
-            own /= scale
-            other /= scale
-    return experiment, history

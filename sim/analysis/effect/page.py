@@ -2,25 +2,30 @@
 
 from math import isfinite
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from matplotlib.figure import Figure
 
-from sim.report.looks import BLACK, BLUE, GREY, ORANGE, label
+from sim.analysis.effect.balance import LogRatios
+from sim.analysis.effect.looks import METHOD_LOOKS
+from sim.analysis.effect.methods import EDO, holds
+from sim.analysis.effect.result import Result
+from sim.arrays import Array
+from sim.report.looks import BLACK, BLUE, GREY, ORANGE, label, using_looks
 from sim.report.page import write_analysis
 from sim.report.style import Plot, plain
 
-if TYPE_CHECKING:
-    from sim.analysis.effect.result import Result
+_DECADES = 4  # of the density ratio, either side of 1, that the overlap figure shows
 
 
-def forest(result: "Result") -> Figure:
+def forest(result: Result) -> Figure:
+    """Each estimator's estimate and interval."""
     table = result.table.dropna(subset="estimate")
     plot = Plot(height=0.28 * len(table))
     (axes,) = plot.axes
     for place, (name, row) in enumerate(table.iterrows()):
-        dashes = "--" if name in ("history", "spe") else "-"
+        dashes = "--" if holds(name) == "unbiased" else "-"
         look: dict[str, Any] = plot.look(name) | {"linestyle": dashes, "markevery": [1], "markersize": 6}
         axes.plot([row.low, row.estimate, row.high], [place] * 3, **look)
     axes.axvline(0, color=BLACK, linewidth=0.8)
@@ -29,32 +34,38 @@ def forest(result: "Result") -> Figure:
     return plot.finish("effect")
 
 
-def overlap(own: np.ndarray, history: np.ndarray) -> Figure:
+def overlap(log_ratios: LogRatios) -> Figure:
+    """Histograms of the density ratio in each sample, and in the history after weighting."""
     plot = Plot()
     (axes,) = plot.axes
-    weights = np.exp(history)
-    own, history = (np.clip(logs / np.log(10), -4, 4) for logs in (own, history))
-    edges = np.histogram_bin_edges(np.append(own, history), 30)
-    for name, values, weight, look in (
-        ("Experiment", own, None, {"color": BLUE, "fill": True, "alpha": 0.35}),
-        ("History", history, None, {"color": GREY}),
-        ("History, weighted", history, weights, {"color": ORANGE, "linewidth": 1.6}),
-    ):
-        counts = np.histogram(values, edges, weights=weight)[0]
+    experiment = np.clip(log_ratios.experiment / np.log(10), -_DECADES, _DECADES)
+    history = np.clip(log_ratios.history / np.log(10), -_DECADES, _DECADES)
+    edges = np.histogram_bin_edges(np.append(experiment, history), bins=30)
+
+    def histogram(name: str, values: Array, weights: Array | None = None, **look: Any) -> None:
+        counts, _ = np.histogram(values, edges, weights=weights)
         plot.explain(name, axes.stairs(counts / counts.sum(), edges, **look))
+
+    histogram("Experiment", experiment, color=BLUE, fill=True, alpha=0.35)
+    histogram("History", history, color=GREY)
+    histogram("History, weighted", history, weights=np.exp(log_ratios.history), color=ORANGE, linewidth=1.6)
     return plot.finish(
-        "log₁₀ of how much likelier a row's covariates are in the experiment (cut at ±4)", "share of rows"
+        f"log₁₀ of how much likelier a row's covariates are in the experiment (cut at ±{_DECADES})", "share of rows"
     )
 
 
-def sensitivity(result: "Result") -> Figure:
-    facts, alone = result.diagnostics, result.table.loc["edo"]
-    point = facts["tipping_point"]
-    curve = result.sensitivity(np.linspace(0, max(4 * facts["bias_se"], 1.3 * point if isfinite(point) else 0), 80))
+def sensitivity(result: Result) -> Figure:
+    """The bounded-bias interval against the bound."""
+    point = result.diagnostics.tipping_point
+    largest_bound = 4 * result.diagnostics.bias_se
+    if isfinite(point):
+        largest_bound = max(largest_bound, 1.3 * point)
+    curve = result.sensitivity(np.linspace(0, largest_bound, 80))
     plot = Plot()
     (axes,) = plot.axes
     half = curve["high"] - curve["estimate"]
     plot.line(axes, "Bounded-bias interval", curve.index, curve["estimate"], half, color=BLUE)
+    alone = result.table.loc[EDO.name]
     for end in (alone.low, alone.high):
         plot.explain("Experiment alone", axes.axhline(end, color=GREY, linestyle="--", linewidth=1))
     axes.axhline(0, color=BLACK, linewidth=0.8)
@@ -63,15 +74,16 @@ def sensitivity(result: "Result") -> Figure:
     return plot.finish("assumed bound on the history's bias", "effect")
 
 
-def write_effect_page(result: "Result", title: str, path: Path) -> None:
+def write_effect_page(result: Result, title: str, path: Path) -> None:
+    """Write the result's words, figures and tables as one HTML file."""
     figures = {"Estimates and intervals. Dashed ones hold only if the history is unbiased.": lambda: forest(result)}
-    if (logs := result.log_ratios) is not None:
-        figures["Overlap. Weighting should make the history look like the experiment."] = lambda: overlap(*logs)
-    if result.diagnostics["overlap"]:
+    if (log_ratios := result.log_ratios) is not None:
+        figures["Overlap. Weighting should make the history look like the experiment."] = lambda: overlap(log_ratios)
+    if result.diagnostics.overlap:
         figures["What you can conclude if the history's bias is at most a given size."] = lambda: sensitivity(result)
     tables = [(result.display(), "The weight is the experiment's.")]
     if not result.balance.empty:
-        tables.append(
-            (result.balance_display(), "Mean of the experiment less that of the history, in standard deviations.")
-        )
-    write_analysis(path, title, result.paragraphs(), figures, tables)
+        caption = "Mean of the experiment less that of the history, in standard deviations."
+        tables.append((result.balance_display(), caption))
+    with using_looks(METHOD_LOOKS):
+        write_analysis(path, title, result.paragraphs(), figures, tables)

@@ -9,12 +9,25 @@ import numpy as np
 
 from sim.arrays import Array, read_only
 
+_ROUNDING = 1e-14  # of var_e: a smaller difference of variances is rounding error
+_ABOVE_ZERO = 1e-300
+
 
 @dataclass(frozen=True)
 class BaseEstimates:
-    """tau_e uses the experiment alone; tau_h takes its control mean from the history.
+    """Two estimates of one effect, with their covariance. Each array has one entry a replication.
 
-    Each array has one entry a replication.
+    Args:
+        tau_e: The estimate from the experiment alone, which is unbiased.
+        tau_h: The estimate that takes its control mean from the history, which may be biased.
+        var_e, var_h, cov: Their variances and their covariance.
+        df: The degrees of freedom of those.
+        overlap: False where the history has nothing to say about the experiment.
+
+    Example:
+        >>> base = BaseEstimates.single(tau_e=1, tau_h=3, var_e=4, var_h=4, cov=2)
+        >>> base.bias, base.bias_se
+        (array([2.]), array([2.]))
     """
 
     tau_e: Array
@@ -22,30 +35,27 @@ class BaseEstimates:
     var_e: Array
     var_h: Array
     cov: Array
-    df: float | Array = inf  # degrees of freedom of the variances
-    overlap: bool | Array = True  # False where the history has nothing to say about the experiment
+    df: float | Array = inf
+    overlap: bool | Array = True
 
     @classmethod
-    def from_errors(cls, tau_e: Array, tau_h: Array, of_e: Array, of_h: Array, df: float) -> Self:
-        """From each independent unit's share in the two errors.
-
-        Both are (replications, units); `of_h` may go on with units that `of_e` lacks.
-        """
-        cov = np.vecdot(of_e, of_h[:, : of_e.shape[1]])
-        var_e, var_h = np.vecdot(of_e, of_e), np.vecdot(of_h, of_h)
-        return cls(read_only(tau_e), read_only(tau_h), read_only(var_e), read_only(var_h), read_only(cov), df)
+    def single(cls, *, tau_e: float, tau_h: float, var_e: float, var_h: float, cov: float) -> Self:
+        """A batch of one replication, from plain numbers."""
+        return cls(*(np.array([number], float) for number in (tau_e, tau_h, var_e, var_h, cov)))
 
     @cached_property
     def bias(self) -> Array:
+        """b = tau_h − tau_e, the estimate of the history's bias."""
         return read_only(self.tau_h - self.tau_e)
 
     @cached_property
     def bias_var(self) -> Array:
-        """D, kept above 0 so that identical base estimates need no case of their own."""
-        return read_only(np.maximum(self.var_e + self.var_h - 2 * self.cov, 1e-14 * self.var_e + 1e-300))
+        """D, the variance of b. It is kept above 0, so that identical base estimates need no case of their own."""
+        return read_only(np.maximum(self.var_e + self.var_h - 2 * self.cov, _ROUNDING * self.var_e + _ABOVE_ZERO))
 
     @cached_property
     def bias_se(self) -> Array:
+        """√D, the standard error of b."""
         return read_only(np.sqrt(self.bias_var))
 
     @cached_property
@@ -56,25 +66,52 @@ class BaseEstimates:
     @cached_property
     def rho(self) -> Array:
         """Minus the correlation of tau_e with the bias estimate. Borrowing can remove ρ² of var_e."""
-        rho = self.kappa * self.bias_se / np.sqrt(np.maximum(self.var_e, 1e-300))
+        rho = self.kappa * self.bias_se / np.sqrt(np.maximum(self.var_e, _ABOVE_ZERO))
         return read_only(np.clip(rho, -1, 1))
 
     def mse_optimal_weight(self, bias: Array | float) -> Array:
-        """w(B) = (B + var_h − cov) / (B + D) for B = bias², clipped to [0, 1]."""
-        return np.asarray(np.clip(1 - (self.var_e - self.cov) / (bias**2 + self.bias_var), 0, 1))
+        """The experiment's weight that has the least MSE at a given bias.
+
+        Args:
+            bias: The bias of tau_h, as a number or one for each replication.
+
+        Returns:
+            (bias² + var_h − cov) / (bias² + D), clipped to [0, 1].
+
+        Example:
+            >>> base = BaseEstimates.single(tau_e=1, tau_h=3, var_e=4, var_h=4, cov=2)
+            >>> base.mse_optimal_weight(0), base.mse_optimal_weight(2)
+            (array([0.5]), array([0.75]))
+        """
+        borrowed = (self.var_e - self.cov) / (bias**2 + self.bias_var)
+        return np.asarray(np.clip(1 - borrowed, 0, 1))
 
     def estimate(self, weight: Array) -> Array:
+        """The combined estimate, weight · tau_e + (1 − weight) · tau_h."""
         return np.asarray(weight * self.tau_e + (1 - weight) * self.tau_h)
 
     def se(self, weight: Array) -> Array:
-        """The standard error if the weight were fixed."""
-        variance = weight**2 * self.var_e + (1 - weight) * ((1 - weight) * self.var_h + 2 * weight * self.cov)
+        """The combined estimate's standard error, if the weight were fixed in advance."""
+        borrowed = 1 - weight
+        variance = weight**2 * self.var_e + borrowed * (borrowed * self.var_h + 2 * weight * self.cov)
         return np.asarray(np.sqrt(np.maximum(variance, 0)))
 
 
 @dataclass(frozen=True)
 class Estimate:
-    """An ATE with its interval, one entry a replication. `weight` is the experiment's."""
+    """An effect with its interval. Each array has one entry a replication.
+
+    Args:
+        estimate: The estimated effect.
+        se: Its standard error.
+        low, high: The ends of its interval.
+        weight: The weight on the experiment's own estimate, if the estimator has one.
+
+    Example:
+        >>> effect = Estimate.around(np.array([1.0]), se=np.array([0.5]), half_length=np.array([1.0]))
+        >>> effect.low, effect.high
+        (array([0.]), array([2.]))
+    """
 
     estimate: Array
     se: Array
@@ -84,4 +121,10 @@ class Estimate:
 
     @classmethod
     def around(cls, estimate: Array, se: Array, half_length: Array, weight: Array | None = None) -> Self:
-        return cls(estimate, se, estimate - half_length, estimate + half_length, weight)
+        """An estimate at the middle of its interval."""
+        return cls(estimate=estimate, se=se, low=estimate - half_length, high=estimate + half_length, weight=weight)
+
+    @property
+    def excludes_zero(self) -> Array:
+        """Whether the interval lies wholly on one side of zero."""
+        return np.asarray((self.low > 0) | (self.high < 0))

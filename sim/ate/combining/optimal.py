@@ -4,6 +4,7 @@
 R(θ) is a quadratic in its values. Each problem takes milliseconds and is solved on first use.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
 
@@ -17,7 +18,10 @@ from sim.errors import require
 
 _KNOTS = np.concatenate([np.arange(0, 4, 0.25), np.arange(4, 7, 0.5), [7, 8]])
 _THETAS = np.concatenate([np.arange(0, 7, 0.1), np.arange(7, 12, 0.5), [1e3]])
-_SHARES = np.concatenate([[0.01], np.arange(0.05, 0.96, 0.05), [0.99]])  # the ρ² at which minimax is solved
+_RHO_SQUARED = np.concatenate([[0.01], np.arange(0.05, 0.96, 0.05), [0.99]])  # the ρ² at which minimax is solved
+_TOLERANCE = 1e-5  # by which a solution may break a constraint
+_CAP_MARGIN = 0.004  # of cap − 1, since R rises a little between the θ at which it is constrained
+_LEAST_T = 1e-9  # g(t) / t has a limit at 0
 
 
 @cache
@@ -25,8 +29,11 @@ def _quadratics() -> tuple[Array, Array]:
     """A and b such that R(θ) = 1 − 2 b_θ·x + x' A_θ x, where x holds g at the positive knots."""
     nodes, weights = normal_grid(0.025)
     t = np.add.outer(_THETAS, nodes)
-    basis = np.stack([np.sign(t) * np.interp(abs(t), _KNOTS, unit) for unit in np.eye(len(_KNOTS))[1:]], 1)
-    return (basis * weights) @ basis.transpose(0, 2, 1), basis @ (weights * nodes)
+    hats = np.eye(len(_KNOTS))[1:]  # each is 1 at one positive knot, and 0 at the others
+    basis = np.stack([np.sign(t) * np.interp(abs(t), _KNOTS, hat) for hat in hats], axis=1)
+    square = (basis * weights) @ basis.transpose(0, 2, 1)
+    linear = basis @ (weights * nodes)
+    return square, linear
 
 
 def _solve(fixed: Array, scaled: Array) -> Array:
@@ -35,52 +42,68 @@ def _solve(fixed: Array, scaled: Array) -> Array:
 
     square, linear = _quadratics()
 
-    def slack(x: Array) -> Array:
-        return np.asarray(fixed + x[-1] * scaled - 1 - (square @ x[:-1] - 2 * linear) @ x[:-1])
+    # The unknowns are g at the positive knots, and then s.
+    def slack(unknowns: Array) -> Array:
+        g, s = unknowns[:-1], unknowns[-1]
+        return np.asarray(fixed + s * scaled - 1 - (square @ g - 2 * linear) @ g)
 
-    def slopes(x: Array) -> Array:
-        return np.column_stack([2 * (linear - square @ x[:-1]), scaled])
+    def slopes(unknowns: Array) -> Array:
+        g = unknowns[:-1]
+        return np.column_stack([2 * (linear - square @ g), scaled])
 
-    last = np.eye(len(_KNOTS))[-1]
+    only_s = np.eye(len(_KNOTS))[-1]
     solution = minimize(
-        lambda x: x[-1],
-        np.append(np.zeros(len(_KNOTS) - 1), 1.0),
-        jac=lambda x: last,
+        lambda unknowns: unknowns[-1],
+        x0=only_s.copy(),
+        jac=lambda unknowns: only_s,
         bounds=[*((0, knot) for knot in _KNOTS[1:]), (None, None)],
         constraints={"type": "ineq", "fun": slack, "jac": slopes},
         method="SLSQP",
         options={"maxiter": 500, "ftol": 1e-10},
     )
-    if slack(solution.x).min() < -1e-5:
+    if slack(solution.x).min() < -_TOLERANCE:
         raise ArithmeticError(f"the optimal weight rule did not converge: {solution.message}")
     return np.append(0.0, solution.x[:-1])
 
 
 @cache
 def _capped(cap: float | None) -> Array:
+    """g at the knots, for `Capped`."""
     if cap is None:  # with var_h = cov = 0, MSE / var_e is R itself
         cap = float(exact_mse(Pessimistic(), _THETAS, 1, 0, 0).max())
     at_zero = _THETAS == 0
-    margin = 0.004 * (cap - 1)  # R rises a little between the θ at which it is constrained
+    margin = _CAP_MARGIN * (cap - 1)
     return _solve(np.where(at_zero, 0, cap - margin), at_zero.astype(float))
 
 
 @cache
-def _minimax(share: float) -> Array:
+def _minimax(rho_squared: float) -> Array:
     """(1 − ρ² + ρ² R) ≤ (1 + ρ² s)(1 − ρ² + ρ² R_oracle), which is well scaled in s."""
-    return _solve(oracle_risk(_THETAS), 1 - share + share * oracle_risk(_THETAS))
+    return _solve(oracle_risk(_THETAS), 1 - rho_squared + rho_squared * oracle_risk(_THETAS))
 
 
-def _weight(base: BaseEstimates, *shares: tuple[Array | float, Array]) -> Array:
-    """The weight that applies a mixture of functions g."""
-    t = np.maximum(abs(base.bias) / base.bias_se, 1e-9)
-    g = sum(share * np.interp(t, _KNOTS, values) for share, values in shares)
+def _weight(base: BaseEstimates, mixture: Sequence[tuple[Array | float, Array]]) -> Array:
+    """The weight that applies a mixture of functions g, each given as its share and its values at the knots."""
+    t = np.maximum(abs(base.bias) / base.bias_se, _LEAST_T)
+    g = sum(share * np.interp(t, _KNOTS, values) for share, values in mixture)
     return np.asarray(np.clip(1 - base.kappa * g / t, 0, 1))
 
 
 @dataclass(frozen=True)
 class Capped:
-    """The least risk at zero bias among rules with R ≤ cap everywhere. The default cap is Pessi's peak."""
+    """The least risk at zero bias, among rules whose risk R is at most `cap` at every bias.
+
+    Args:
+        cap: The worst R allowed, where the experiment alone has R = 1. By default it is Pessi's worst.
+
+    Returns:
+        When called on `BaseEstimates`, the experiment's weight in each replication.
+
+    Example:
+        >>> base = BaseEstimates.single(tau_e=1, tau_h=3, var_e=4, var_h=4, cov=2)
+        >>> Capped()(base).round(2)
+        array([0.84])
+    """
 
     cap: float | None = None
 
@@ -88,14 +111,27 @@ class Capped:
         require(self.cap is None or 1.001 <= self.cap <= 100, "cap", self.cap, "from 1.001 to 100")
 
     def __call__(self, base: BaseEstimates) -> Array:
-        return _weight(base, (1.0, _capped(self.cap)))
+        """The experiment's weight in each replication."""
+        return _weight(base, [(1.0, _capped(self.cap))])
 
 
 @dataclass(frozen=True)
 class Minimax:
-    """The least worst-case ratio to the oracle's MSE. It pays that ratio over EDO at very large bias."""
+    """The least worst-case ratio to the oracle's MSE. It pays that ratio over EDO at very large bias.
+
+    Returns:
+        When called on `BaseEstimates`, the experiment's weight in each replication.
+
+    Example:
+        >>> base = BaseEstimates.single(tau_e=1, tau_h=3, var_e=4, var_h=4, cov=2)
+        >>> Minimax()(base).round(2)
+        array([0.66])
+    """
 
     def __call__(self, base: BaseEstimates) -> Array:
-        place = np.interp(np.nan_to_num(base.rho**2), _SHARES, np.arange(len(_SHARES)))
+        """The experiment's weight in each replication."""
+        # Interpolate linearly between the solutions at the two nearest values of ρ².
+        place = np.interp(np.nan_to_num(base.rho**2), _RHO_SQUARED, np.arange(len(_RHO_SQUARED)))
         nodes = range(int(np.floor(place.min())), int(np.ceil(place.max())) + 1)
-        return _weight(base, *((np.maximum(1 - abs(place - at), 0), _minimax(_SHARES[at])) for at in nodes))
+        mixture = [(np.maximum(1 - abs(place - node), 0), _minimax(_RHO_SQUARED[node])) for node in nodes]
+        return _weight(base, mixture)

@@ -14,7 +14,19 @@ Rule = Callable[[BaseEstimates], Array]
 
 @dataclass(frozen=True)
 class Fixed:
-    """A weight that ignores the data: 1 is the experiment alone (EDO) and 0 the history's controls."""
+    """A weight that ignores the data.
+
+    Args:
+        weight: 1 is the experiment alone (EDO), and 0 takes all controls from the history.
+
+    Returns:
+        When called on `BaseEstimates`, the experiment's weight in each replication.
+
+    Example:
+        >>> base = BaseEstimates.single(tau_e=1, tau_h=3, var_e=4, var_h=4, cov=2)
+        >>> Fixed(0.25)(base).round(2)
+        array([0.25])
+    """
 
     weight: float = 1.0
 
@@ -22,20 +34,43 @@ class Fixed:
         require(0 <= self.weight <= 1, "weight", self.weight, "from 0 to 1")
 
     def __call__(self, base: BaseEstimates) -> Array:
+        """The experiment's weight in each replication."""
         return np.full(np.shape(base.tau_e), float(self.weight))
 
 
 @dataclass(frozen=True)
 class NonPessimistic:
-    """Minimise the estimated MSE (Li et al. 2024)."""
+    """Minimise the estimated MSE, taking the estimated bias for the true one (Li et al. 2024).
+
+    Returns:
+        When called on `BaseEstimates`, the experiment's weight in each replication.
+
+    Example:
+        >>> base = BaseEstimates.single(tau_e=1, tau_h=3, var_e=4, var_h=4, cov=2)
+        >>> NonPessimistic()(base).round(2)
+        array([0.75])
+    """
 
     def __call__(self, base: BaseEstimates) -> Array:
+        """The experiment's weight in each replication."""
         return base.mse_optimal_weight(base.bias)
 
 
 @dataclass(frozen=True)
 class Pessimistic:
-    """Minimise the MSE at the upper confidence bound |b| + z √D of the bias (Li et al. 2024)."""
+    """Minimise the MSE at the upper confidence bound |b| + z √D of the bias (Li et al. 2024).
+
+    Args:
+        z: The standard errors to add to the estimated bias. A larger one borrows less.
+
+    Returns:
+        When called on `BaseEstimates`, the experiment's weight in each replication.
+
+    Example:
+        >>> base = BaseEstimates.single(tau_e=1, tau_h=3, var_e=4, var_h=4, cov=2)
+        >>> Pessimistic()(base).round(2)
+        array([0.94])
+    """
 
     z: float = 1.64
 
@@ -43,6 +78,7 @@ class Pessimistic:
         require(self.z >= 0, "z", self.z, "at least 0")
 
     def __call__(self, base: BaseEstimates) -> Array:
+        """The experiment's weight in each replication."""
         return base.mse_optimal_weight(abs(base.bias) + self.z * base.bias_se)
 
 
@@ -50,7 +86,17 @@ class Pessimistic:
 class Lasso:
     """Minimise the variance + penalty · b² · |1 − w| (Cheng and Cai 2021).
 
-    Li et al.'s code, and so the paper recipe, leaves the covariance out of that variance.
+    Args:
+        penalty: λ. A larger one borrows less.
+        covariance: Whether that variance includes the covariance. Li et al.'s code, and so the paper recipe, omit it.
+
+    Returns:
+        When called on `BaseEstimates`, the experiment's weight in each replication.
+
+    Example:
+        >>> base = BaseEstimates.single(tau_e=1, tau_h=3, var_e=4, var_h=4, cov=2)
+        >>> Lasso()(base).round(2)
+        array([0.9])
     """
 
     penalty: float = 0.8
@@ -60,6 +106,7 @@ class Lasso:
         require(self.penalty >= 0, "penalty", self.penalty, "at least 0")
 
     def __call__(self, base: BaseEstimates) -> Array:
+        """The experiment's weight in each replication."""
         cov = base.cov if self.covariance else 0.0
         curvature = base.bias_var + 2 * (base.cov - cov)
         borrowed = (base.var_e - cov - self.penalty * base.bias**2 / 2) / curvature

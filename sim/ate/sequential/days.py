@@ -11,9 +11,12 @@ import numpy as np
 from sim.arrays import Array
 from sim.ate.combining.base import BaseEstimates, Estimate
 from sim.ate.combining.intervals import normal_quantile, small_sample_factor
+from sim.ate.combining.means import ArmMeans, Mean
 from sim.ate.recipe import Recipe
 from sim.ate.sequential.recursion import arm_value
 from sim.errors import require
+
+_NAIVE_LEVEL = 0.95
 
 
 def fewest_days(dim: int, *, pooled: bool) -> int:
@@ -23,60 +26,105 @@ def fewest_days(dim: int, *, pooled: bool) -> int:
 
 @dataclass(frozen=True)
 class Days:
+    """The data of a sequential study: an experiment and its untreated history, for each replication."""
+
     states: Array  # (replications, days, steps, dim)
     treated: Array  # (replications, days, steps), boolean
     rewards: Array  # (replications, days, steps)
     history_states: Array  # (replications, history days, steps, dim)
     history_rewards: Array  # (replications, history days, steps)
-    _bases: dict[object, BaseEstimates] = field(default_factory=dict, init=False, repr=False)
+    origin: float = 0.0  # what has been subtracted from all rewards, to limit rounding error
+    _means: dict[object, ArmMeans] = field(default_factory=dict, init=False, repr=False)
+
+    def means(self, recipe: Recipe) -> ArmMeans:
+        """The mean reward a step under always-treat, under never-treat, and under the history's dynamics."""
+        require(
+            recipe.learner is None, "learner", recipe.learner, "left out for sequential data, whose models are linear"
+        )
+        key = recipe.pooled, recipe.jackknifes
+        if key not in self._means:
+            self._require_days(pooled=recipe.pooled)
+            self._means[key] = self._fit(pooled=recipe.pooled, jackknife=recipe.jackknifes)
+        return self._means[key]
 
     def base(self, recipe: Recipe) -> BaseEstimates:
-        require(recipe.learner is None, "learner", recipe.learner, "None for sequential data, whose models are linear")
-        if (key := (recipe.pooled, recipe.jackknifes)) not in self._bases:
-            self._bases[key] = self._estimate(*key)
-        return self._bases[key]
+        """The recipe's estimand of those means."""
+        return recipe.estimand(self.means(recipe))
 
     def efficient(self, recipe: Recipe) -> tuple[Array, Array]:
-        """SPE's counterpart is the weight of least variance."""
+        """The estimate and standard error at the weight of least variance, which is SPE's counterpart."""
         base = self.base(recipe)
         weight = base.mse_optimal_weight(0.0)
         return base.estimate(weight), base.se(weight)
 
-    def _estimate(self, pooled: bool, jackknife: bool) -> BaseEstimates:
+    def _require_days(self, *, pooled: bool) -> None:
         _, days, _, dim = self.states.shape
-        fewest = min(self.treated.sum(axis=1).min(), (~self.treated).sum(axis=1).min(), self.history_rewards.shape[1])
+        treated_days = self.treated.sum(axis=1)
+        fewest = min(treated_days.min(), days - treated_days.max(), self.history_rewards.shape[1])
         needed = fewest_days(dim, pooled=pooled)
         require(fewest >= needed, "days", days, f"enough for {needed} in each arm and the history at every step")
-        start = self.states[:, :, 0].mean(axis=1, keepdims=True)
-        spread = self.states[:, :, 0] - start
 
-        def value(states: Array, rewards: Array, used: Array, starts: Array) -> tuple[Array, Array, Array]:
-            """The value; the shares in its error of the days fitted, and of the experiment's first states."""
-            estimate, slope, by_day = arm_value(states, rewards, used, start[:, 0], starts, pooled, jackknife)
-            if jackknife:
-                by_day = (by_day.mean(axis=1, keepdims=True) - by_day) * sqrt(1 - 1 / used.shape[1])
-            return estimate, by_day, np.vecdot(spread, slope[:, None]) / sqrt(days * (days - jackknife))
+    def _fit(self, *, pooled: bool, jackknife: bool) -> ArmMeans:
+        """All three values start from the experiment's mean first state, so its error enters each of them."""
+        days, history_days = self.rewards.shape[1], self.history_rewards.shape[1]
+        start = self.states[:, :, 0].mean(axis=1)
+        deviations = self.states[:, :, 0] - start[:, None]
 
-        # Leaving out an experiment's day moves the first state too, so its jackknife includes that share.
-        without = start - spread / (days - 1)
-        arms = [value(self.states, self.rewards, used, without) for used in (self.treated, ~self.treated)]
-        (one, of_one), (zero, of_zero) = ((own, fit + (not jackknife) * first) for own, fit, first in arms)
-        everywhere = np.ones(self.history_rewards.shape, bool)
-        fixed = np.repeat(start, self.history_rewards.shape[1], axis=1)
-        history, of_history, of_first = value(self.history_states, self.history_rewards, everywhere, fixed)
-        of_h = np.concatenate([of_one - of_first, -of_history], axis=1)
-        return BaseEstimates.from_errors(one - zero, one - history, of_one - of_zero, of_h, days - 2)
+        def shares_through_start(slope: Array) -> Array:
+            divisor = sqrt(days * (days - 1)) if jackknife else days
+            return np.asarray(np.vecdot(deviations, slope[:, None]) / divisor)
+
+        def arm(used: Array) -> Mean:
+            starts_without = start[:, None] - deviations / (days - 1)
+            value, slope, by_day = arm_value(self.states, self.rewards, used, start, starts_without, pooled, jackknife)
+            # Leaving out a day moves the first state too, so the jackknife includes that share already.
+            shares = _jackknife_shares(by_day) if jackknife else by_day + shares_through_start(slope)
+            return Mean(value=value + self.origin, shares=shares)
+
+        def history() -> Mean:
+            used = np.ones(self.history_rewards.shape, bool)
+            starts = np.repeat(start[:, None], history_days, axis=1)
+            value, slope, by_day = arm_value(
+                self.history_states, self.history_rewards, used, start, starts, pooled, jackknife
+            )
+            history_shares = _jackknife_shares(by_day) if jackknife else by_day
+            return Mean(value=value + self.origin, shares=shares_through_start(slope), history_shares=history_shares)
+
+        return ArmMeans.of(treated=arm(self.treated), control=arm(~self.treated), history=history(), df=days - 2)
+
+
+def _jackknife_shares(left_out: Array) -> Array:
+    """From the values without each day, to shares whose squares sum to the jackknife's variance."""
+    days = left_out.shape[1]
+    return np.asarray((left_out.mean(axis=1, keepdims=True) - left_out) * sqrt(1 - 1 / days))
 
 
 def difference_in_means(data: Days) -> Estimate:
-    """The naive control: it compares steps, and so misses what an action carries over."""
+    """The naive estimator: it compares treated with untreated steps, and so misses what an action carries over.
+
+    Args:
+        data: A batch of sequential experiments. Their histories are not used.
+
+    Returns:
+        The difference, net of the time of day, with a 95% interval that treats days as independent.
+
+    Example:
+        >>> from sim.ate import MarketTrial
+        >>> data, truth = MarketTrial(effect=0.1, carryover=0).sample(np.random.default_rng(0), 20)
+        >>> print((difference_in_means(data).estimate.mean() / truth.effect).round(1))
+        1.0
+    """
     rewards = data.rewards - data.rewards.mean(axis=1, keepdims=True)
-    estimate, shares = 0.0, 0.0
-    for sign, used in ((1, data.treated), (-1, ~data.treated)):
-        counts, totals = used.sum(axis=2), np.vecdot(rewards, used.astype(float))
-        mean = totals.sum(axis=1, keepdims=True) / counts.sum(axis=1, keepdims=True)
-        estimate = estimate + sign * mean[:, 0]
-        shares = shares + sign * (totals - mean * counts) / counts.sum(axis=1, keepdims=True)
+
+    def arm(used: Array) -> Mean:
+        daily_steps = used.sum(axis=2)
+        daily_totals = np.vecdot(rewards, used.astype(float))
+        steps = daily_steps.sum(axis=1, keepdims=True)
+        mean = daily_totals.sum(axis=1, keepdims=True) / steps
+        return Mean(value=mean[:, 0], shares=(daily_totals - mean * daily_steps) / steps)
+
+    treated, control = arm(data.treated), arm(~data.treated)
+    shares = treated.shares - control.shares
     se = np.sqrt(np.vecdot(shares, shares))
-    multiplier = normal_quantile(0.95) * small_sample_factor(rewards.shape[1] - 2, 0.95)
-    return Estimate.around(np.asarray(estimate), se, multiplier * se)
+    multiplier = normal_quantile(_NAIVE_LEVEL) * small_sample_factor(rewards.shape[1] - 2, _NAIVE_LEVEL)
+    return Estimate.around(treated.value - control.value, se, multiplier * se)

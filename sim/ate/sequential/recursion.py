@@ -7,17 +7,47 @@ all transitions and system 1, which also has the last step, for all rewards. The
 z = (S_t, S_(t+1), R_t), so leaving out a day is a small update.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
 from sim.arrays import Array, compiled, inlined, kernel
 
-_COLLINEAR = 1e-10
+_COLLINEAR = 1e-10  # the unexplained share of a state's scatter below which it is left out
+_ROUNDING = 1e-26  # of a state's squared mean: the scatter that a constant state can show
+_TRANSITIONS, _REWARDS = range(2)  # the two pooled systems
+
+
+class _Days(NamedTuple):
+    """One replication's days, and the steps of them that are in the arm."""
+
+    states: Array  # (days, steps, dim)
+    rewards: Array  # (days, steps)
+    used: Array  # (days, steps)
+
+
+class _Moments(NamedTuple):
+    """What the fits need of those days. z has 2 · dim + 1 entries."""
+
+    counts: Array  # (steps,): days in the arm
+    means: Array  # (steps, z)
+    scatter: Array  # (systems, dim, z): of S_t with z
+    floors: Array  # (systems, dim): pivots below these count as 0
+
+
+@inlined
+def _system(step: int, is_reward: bool, pooled: bool) -> int:
+    """The system that holds the slopes of a step's reward, or of its next state."""
+    if not pooled:
+        return step
+    return _REWARDS if is_reward else _TRANSITIONS
 
 
 @inlined
 def _row(states: Array, rewards: Array, day: int, step: int, means: Array, z: Array) -> None:
     """Fill z, less the step's mean."""
-    dim, following = states.shape[2], min(step + 1, states.shape[1] - 1)
+    _, steps, dim = states.shape
+    following = min(step + 1, steps - 1)  # the last step has no next state, and its entries go unused
     for j in range(dim):
         z[j] = states[day, step, j] - means[step, j]
         z[dim + j] = states[day, following, j] - means[step, dim + j]
@@ -26,7 +56,10 @@ def _row(states: Array, rewards: Array, day: int, step: int, means: Array, z: Ar
 
 @inlined
 def _add(systems: Array, step: int, steps: int, pooled: bool, z: Array, weight: float) -> None:
-    for system in range(int(step + 1 == steps) if pooled else step, 2 if pooled else step + 1):
+    """Add weight · S_t z' to each system that the step belongs to."""
+    first = _system(step, step + 1 == steps, pooled)
+    last = _system(step, True, pooled)
+    for system in range(first, last + 1):
         for j in range(systems.shape[1]):
             factor = weight * z[j]
             for k in range(len(z)):
@@ -36,14 +69,15 @@ def _add(systems: Array, step: int, steps: int, pooled: bool, z: Array, weight: 
 @inlined
 def _eliminate(systems: Array, floors: Array) -> None:
     """Gauss–Jordan in place: the columns past the square end as solutions, 0 for a collinear state."""
-    count, dim, width = systems.shape
+    count, dim, columns = systems.shape
     for j in range(dim):
         for system in range(count):
             inverse = 1 / systems[system, j, j] if systems[system, j, j] > floors[system, j] else 0.0
-            for k in range(np.uint64(j + 1), np.uint64(width)):
-                systems[system, j, k] = value = systems[system, j, k] * inverse
+            for k in range(np.uint64(j + 1), np.uint64(columns)):
+                value = systems[system, j, k] * inverse
                 for i in range(dim):
-                    systems[system, i, k] -= systems[system, i, j] * value * (i != j)
+                    systems[system, i, k] -= systems[system, i, j] * value
+                systems[system, j, k] = value
 
 
 @inlined
@@ -55,21 +89,27 @@ def _copy(source: Array, target: Array) -> None:
 
 
 @compiled
-def _moments(states: Array, rewards: Array, used: Array, pooled: bool) -> tuple[Array, Array, Array, Array]:
-    """Each step's count and mean of z; each system's scatter of S_t with z, and its negligible pivots."""
+def _moments(arm: _Days, pooled: bool) -> _Moments:
+    """Two passes: one for the means, and one for the scatter around them."""
+    states, rewards, used = arm
     days, steps, dim = states.shape
-    width, count = 2 * dim + 1, 2 if pooled else steps
-    counts, means, origin = np.zeros(steps), np.zeros((steps, width)), np.zeros((steps, width))
-    scatter, floors, z = np.zeros((count, dim, width)), np.empty((count, dim)), np.empty(width)
+    entries = 2 * dim + 1
+    count = 2 if pooled else steps
+    counts = np.zeros(steps)
+    means = np.zeros((steps, entries))
+    origin = np.zeros((steps, entries))
+    scatter = np.zeros((count, dim, entries))
+    floors = np.empty((count, dim))
+    z = np.empty(entries)
     for day in range(days):
         for step in range(steps):
             if used[day, step]:
                 _row(states, rewards, day, step, origin, z)
                 counts[step] += 1
-                for k in range(width):
+                for k in range(entries):
                     means[step, k] += z[k]
     for step in range(steps):
-        for k in range(width):
+        for k in range(entries):
             means[step, k] /= counts[step]
     for day in range(days):
         for step in range(steps):
@@ -78,38 +118,42 @@ def _moments(states: Array, rewards: Array, used: Array, pooled: bool) -> tuple[
                 _add(scatter, step, steps, pooled, z, 1.0)
     for system in range(count):
         for j in range(dim):
-            rounding = 1e-26 * days * means[min(system, steps - 1), j] ** 2
+            rounding = _ROUNDING * days * means[min(system, steps - 1), j] ** 2
             floors[system, j] = _COLLINEAR * scatter[system, j, j] + rounding
-    return counts, means, scatter, floors
+    return _Moments(counts, means, scatter, floors)
 
 
 @inlined
 def _forward(means: Array, slopes: Array, pooled: bool, gaps: Array) -> float:
-    """The mean reward a step. gaps[t] is the mean state less the step's own mean; gaps[0] is given."""
-    steps, dim, total = len(means), slopes.shape[1], 0.0
+    """The mean reward a step. gaps[t] is the mean state less the step's observed mean; gaps[0] is given."""
+    steps, dim = gaps.shape
+    total = 0.0
     for step in range(steps):
         total += means[step, 2 * dim]
         for j in range(dim):
-            total += gaps[step, j] * slopes[1 if pooled else step, j, 2 * dim]
-        for k in range(dim if step + 1 < steps else 0):
+            total += gaps[step, j] * slopes[_system(step, True, pooled), j, 2 * dim]
+        if step + 1 == steps:
+            break
+        for k in range(dim):
             gap = means[step, dim + k] - means[step + 1, k]
             for j in range(dim):
-                gap += gaps[step, j] * slopes[0 if pooled else step, j, dim + k]
+                gap += gaps[step, j] * slopes[_system(step, False, pooled), j, dim + k]
             gaps[step + 1, k] = gap
-    return total / steps
+    return float(total / steps)
 
 
 @compiled
-def _left_out(
-    states: Array, rewards: Array, used: Array, pooled: bool, fit: tuple[Array, ...], starts: Array, values: Array
-) -> None:
-    """The value without each day, from the first state starts[day]."""
-    counts, means, scatter, floors = fit
+def _left_out(arm: _Days, pooled: bool, moments: _Moments, starts: Array, values: Array) -> None:
+    """Fill `values` with the value without each day, from the first state starts[day]."""
+    states, rewards, used = arm
+    counts, means, scatter, floors = moments
     days, steps, dim = states.shape
-    own_means, systems = np.empty(means.shape), np.empty(scatter.shape)
-    z, gaps = np.empty(2 * dim + 1), np.empty((steps, dim))
+    means_without = np.empty(means.shape)
+    systems = np.empty(scatter.shape)
+    z = np.empty(2 * dim + 1)
+    gaps = np.empty((steps, dim))
     for day in range(days):
-        _copy(means, own_means)
+        _copy(means, means_without)
         _copy(scatter, systems)
         for step in range(steps):
             if used[day, step]:
@@ -117,11 +161,11 @@ def _left_out(
                 share = 1 / (counts[step] - 1)
                 _add(systems, step, steps, pooled, z, -counts[step] * share)
                 for k in range(len(z)):
-                    own_means[step, k] -= z[k] * share
+                    means_without[step, k] -= z[k] * share
         _eliminate(systems, floors)
         for j in range(dim):
-            gaps[0, j] = starts[day, j] - own_means[0, j]
-        values[day] = _forward(own_means, systems, pooled, gaps)
+            gaps[0, j] = starts[day, j] - means_without[0, j]
+        values[day] = _forward(means_without, systems, pooled, gaps)
 
 
 @compiled
@@ -133,39 +177,37 @@ def _backward(slopes: Array, steps: int, pooled: bool) -> Array:
         worth[step, dim] = 1.0
         for j in range(dim):
             for k in range(dim + 1):
-                worth[step - 1, j] += slopes[int(k == dim) if pooled else step, j, dim + k] * worth[step, k]
+                # At step 0 this wraps round to the last row.
+                worth[step - 1, j] += slopes[_system(step, k == dim, pooled), j, dim + k] * worth[step, k]
     return worth
 
 
 @compiled
-def _corrections(
-    states: Array,
-    rewards: Array,
-    used: Array,
-    pooled: bool,
-    fit: tuple[Array, ...],
-    slopes: Array,
-    gaps: Array,
-    shares: Array,
-) -> None:
-    """Each day's Σ_t mu_t · (temporal-difference error), over the number of days and of steps."""
-    counts, means, scatter, floors = fit
+def _corrections(arm: _Days, pooled: bool, moments: _Moments, slopes: Array, gaps: Array, shares: Array) -> None:
+    """Fill `shares` with each day's Σ_t mu_t · (temporal-difference error), over the number of days and of steps."""
+    states, rewards, used = arm
+    counts, means, scatter, floors = moments
     days, steps, dim = states.shape
-    worth, pulls, z = _backward(slopes, steps, pooled), scatter.copy(), np.empty(2 * dim + 1)
+    worth = _backward(slopes, steps, pooled)
+    z = np.empty(2 * dim + 1)
+    # A residual moves the value through its intercept, and through the slopes. `pulls` solves for the second.
+    pulls = scatter.copy()
     pulls[:, :, dim:] = 0.0
     for step in range(steps):
         for j in range(dim):
             for k in range(dim + 1):
-                pulls[int(k == dim) if pooled else step, j, dim + k] += gaps[step, j] * worth[step, k]
+                pulls[_system(step, k == dim, pooled), j, dim + k] += gaps[step, j] * worth[step, k]
     _eliminate(pulls, floors)
     for day in range(days):
         shares[day] = 0.0
         for step in range(steps):
             if used[day, step]:
                 _row(states, rewards, day, step, means, z)
-                for k in range(0 if step + 1 < steps else dim, dim + 1):
-                    system = int(k == dim) if pooled else step
-                    residual, weight = z[dim + k], worth[step, k] / counts[step]
+                first_response = dim if step + 1 == steps else 0  # the last step has only its reward
+                for k in range(first_response, dim + 1):
+                    system = _system(step, k == dim, pooled)
+                    residual = z[dim + k]
+                    weight = worth[step, k] / counts[step]
                     for j in range(dim):
                         residual -= z[j] * slopes[system, j, dim + k]
                         weight += z[j] * pulls[system, j, dim + k]
@@ -181,20 +223,22 @@ def arm_value(
     Then for each day: with `jackknife`, the value without it from starts[day]; otherwise its correction.
     """
     size, days, steps, dim = states.shape
-    values, by_start, by_day = np.empty(size), np.empty((size, dim)), np.empty((size, days))
+    values = np.empty(size)
+    by_start = np.empty((size, dim))
+    by_day = np.empty((size, days))
     gaps = np.empty((steps, dim))
-    for index in range(size):
-        own = states[index], rewards[index], used[index], pooled
-        fit = _moments(*own)
-        _, means, scatter, floors = fit
-        slopes = scatter.copy()
-        _eliminate(slopes, floors)
+    for replication in range(size):
+        arm = _Days(states[replication], rewards[replication], used[replication])
+        moments = _moments(arm, pooled)
+        slopes = moments.scatter.copy()
+        _eliminate(slopes, moments.floors)
         worth = _backward(slopes, steps, pooled)
         for j in range(dim):
-            gaps[0, j], by_start[index, j] = start[index, j] - means[0, j], worth[steps, j] / steps
-        values[index] = _forward(means, slopes, pooled, gaps)
+            gaps[0, j] = start[replication, j] - moments.means[0, j]
+            by_start[replication, j] = worth[steps, j] / steps
+        values[replication] = _forward(moments.means, slopes, pooled, gaps)
         if jackknife:
-            _left_out(*own, fit, starts[index], by_day[index])
+            _left_out(arm, pooled, moments, starts[replication], by_day[replication])
         else:
-            _corrections(*own, fit, slopes, gaps, by_day[index])
+            _corrections(arm, pooled, moments, slopes, gaps, by_day[replication])
     return values, by_start, by_day

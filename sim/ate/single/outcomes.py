@@ -1,22 +1,20 @@
 """Outcome regressions: least squares, or any scikit-learn regressor, cross-fitted."""
 
-from functools import cached_property
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, Literal
 
 import numpy as np
 
 from sim.arrays import Array
 from sim.ate.single import linear
+from sim.ate.single.rows import Rows, cluster_sums, joined_clusters, joined_covariates
 from sim.errors import require
-
-if TYPE_CHECKING:
-    from sim.ate.single.samples import Samples
 
 Group = Literal["treated", "control", "history"]
 FOLDS = 5
 
 
 def named_learner(name: str) -> Any:
+    """The scikit-learn regressor that 'forest' or 'boosting' stands for."""
     from sklearn.ensemble import HistGradientBoostingRegressor, RandomForestRegressor
 
     learners = {
@@ -27,76 +25,93 @@ def named_learner(name: str) -> Any:
     return learners[name]
 
 
-def cluster_sums(values: Array, clusters: Array, count: int) -> Array:
-    """Sum the last axis of `values` into `count` clusters."""
-    rows = values.reshape(-1, len(clusters))
-    codes = clusters + count * np.arange(len(rows))[:, None]
-    sums = np.bincount(codes.ravel(), rows.ravel(), minlength=count * len(rows))
-    return sums.reshape(*values.shape[:-1], count)
-
-
 class LeastSquares:
     """Linear fits to groups of rows. Each group's normal equations are formed once."""
 
-    def __init__(self, samples: "Samples") -> None:
-        self.samples = samples
-        everyone = np.ones(samples.history_outcome.shape, bool)
-        self.groups: dict[Group, tuple[Array, Array, Array]] = {
-            "treated": (samples.covariates, samples.outcome, samples.treated),
-            "control": (samples.covariates, samples.outcome, ~samples.treated),
-            "history": (samples.history_covariates, samples.history_outcome, everyone),
+    def __init__(self, experiment: Rows, history: Rows, treated: Array) -> None:
+        self._experiment = experiment
+        self._history = history
+        self._members: dict[Group, tuple[Rows, Array]] = {
+            "treated": (experiment, treated),
+            "control": (experiment, ~treated),
+            "history": (history, np.ones(history.outcome.shape, bool)),
         }
-        self.normals = {name: linear.normal_equations(*rows) for name, rows in self.groups.items()}
+        self._equations = {
+            group: linear.normal_equations(rows.covariates, rows.outcome, used)
+            for group, (rows, used) in self._members.items()
+        }
 
-    def predict(self, *groups: Group) -> tuple[Array, Array]:
-        """One regression on the groups' rows, evaluated on the experiment and, if used, the history."""
-        coefficients, _ = linear.solve(np.sum([self.normals[group] for group in groups], axis=0))
-        history = self.samples.history_covariates[:, :, : None if "history" in groups else 0]
-        return linear.predict(self.samples.covariates, coefficients), linear.predict(history, coefficients)
+    def predict(self, *groups: Group) -> Array:
+        """One regression on the groups' rows, evaluated on the experiment."""
+        return linear.predict(self._experiment.covariates, self._coefficients(groups))
+
+    def predict_both(self, *groups: Group) -> tuple[Array, Array]:
+        """The same on the experiment, and on the history."""
+        coefficients = self._coefficients(groups)
+        on_experiment = linear.predict(self._experiment.covariates, coefficients)
+        return on_experiment, linear.predict(self._history.covariates, coefficients)
 
     def leverage(self, group: Group) -> Array:
         """How much of a residual its own fit absorbs. In a cluster, that of the cluster's summed residual."""
-        covariates, _, used = self.groups[group]
-        _, factors = linear.solve(self.normals[group])
-        clusters = self.samples.history_clusters if group == "history" else self.samples.clusters
-        if clusters is None:
-            return np.asarray(used * linear.leverage(covariates, factors))
-        count = int(clusters.max()) + 1
-        sizes = cluster_sums(used, clusters, count)
-        centres = cluster_sums(covariates * used[:, None], clusters, count) / np.maximum(sizes, 1)[:, None]
-        return np.asarray(used * (sizes * linear.leverage(centres, factors))[:, clusters])
+        rows, used = self._members[group]
+        _, factors = linear.solve(self._equations[group])
+        if rows.clusters is None:
+            return np.asarray(used * linear.leverage(rows.covariates, factors))
+        count = int(rows.clusters.max()) + 1
+        sizes = cluster_sums(used, rows.clusters, count)
+        totals = cluster_sums(rows.covariates * used[:, None], rows.clusters, count)
+        centres = totals / np.maximum(sizes, 1)[:, None]
+        of_clusters = sizes * linear.leverage(centres, factors)
+        return np.asarray(used * of_clusters[:, rows.clusters])
+
+    def _coefficients(self, groups: tuple[Group, ...]) -> Array:
+        coefficients, _ = linear.solve(np.sum([self._equations[group] for group in groups], axis=0))
+        return coefficients
 
 
 class CrossFitted:
     """A learner's predictions for each fold, from a fit to the other folds. Clusters stay together."""
 
-    def __init__(self, samples: "Samples", learner: Any) -> None:
-        self.samples, self.learner = samples, learner
+    def __init__(self, experiment: Rows, history: Rows, treated: Array, learner: Any) -> None:
+        self._experiment = experiment
+        self._history = history
+        self._treated = treated
+        self._learner = learner
+        units = joined_clusters(experiment, history)
+        if units is None:
+            units = np.arange(len(experiment) + len(history))
+        self._folds = np.random.default_rng(0).permutation(units.max() + 1)[units] % FOLDS
 
-    @cached_property
-    def folds(self) -> Array:
-        samples = self.samples
-        units = np.arange(samples.n + samples.history_outcome.shape[1])
-        if samples.clusters is not None and samples.history_clusters is not None:
-            units = np.concatenate([samples.clusters, samples.history_clusters])
-        return np.asarray(np.random.default_rng(0).permutation(units.max() + 1)[units] % FOLDS)
+    def predict(self, *groups: Group) -> Array:
+        """One regression on the groups' rows, evaluated on the experiment."""
+        n = len(self._experiment)
+        return self._held_out(groups, wanted=np.arange(len(self._folds)) < n)[:, :n]
 
-    def predict(self, *groups: Group) -> tuple[Array, Array]:
-        from sklearn.base import clone
-
-        samples, n = self.samples, self.samples.n
-        outcomes = np.concatenate([samples.outcome, samples.history_outcome], axis=1)
-        wanted = (np.arange(outcomes.shape[1]) < n) | ("history" in groups)
-        fitted = np.zeros(outcomes.shape)
-        for index, (columns, outcome) in enumerate(zip(samples.all_covariates, outcomes, strict=True)):
-            used = np.full(len(outcome), "history" in groups)
-            used[:n] = np.where(samples.treated[index], "treated" in groups, "control" in groups)
-            for fold in range(FOLDS):
-                train, test = used & (self.folds != fold), wanted & (self.folds == fold)
-                if test.any():
-                    model = clone(self.learner).fit(columns.T[train], outcome[train])
-                    fitted[index, test] = model.predict(columns.T[test])
+    def predict_both(self, *groups: Group) -> tuple[Array, Array]:
+        """The same on the experiment, and on the history."""
+        n = len(self._experiment)
+        fitted = self._held_out(groups, wanted=np.ones(len(self._folds), bool))
         return fitted[:, :n], fitted[:, n:]
 
     def leverage(self, group: Group) -> Array:
-        return np.zeros(1)  # a held-out residual is not shrunk
+        """Zero, since a held-out residual is not shrunk."""
+        return np.zeros(1)
+
+    def _held_out(self, groups: tuple[Group, ...], wanted: Array) -> Array:
+        """Predictions on the `wanted` rows of the experiment and the history together."""
+        from sklearn.base import clone
+
+        covariates = joined_covariates(self._experiment, self._history)
+        outcomes = np.concatenate([self._experiment.outcome, self._history.outcome], axis=1)
+        fitted = np.zeros(outcomes.shape)
+        for replication, outcome in enumerate(outcomes):
+            table = covariates[replication].T
+            in_experiment = np.where(self._treated[replication], "treated" in groups, "control" in groups)
+            used = np.append(in_experiment, np.full(len(self._history), "history" in groups))
+            for fold in range(FOLDS):
+                train = used & (self._folds != fold)
+                test = wanted & (self._folds == fold)
+                if test.any():
+                    model = clone(self._learner).fit(table[train], outcome[train])
+                    fitted[replication, test] = model.predict(table[test])
+        return fitted

@@ -1,18 +1,31 @@
 """A batch of single-stage experiments with their histories. A user's data is a batch of one."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 import numpy as np
 
 from sim.arrays import Array
 from sim.ate.combining.base import BaseEstimates
+from sim.ate.combining.means import ArmMeans
 from sim.ate.recipe import Recipe
+from sim.ate.single.rows import Rows
 from sim.ate.single.scores import Scores
 
 
 @dataclass(frozen=True)
 class Samples:
-    """Covariates should be of order 1: the regressions use normal equations."""
+    """The data of a single-stage study: an experiment of n rows and a history of N, for each replication.
+
+    Covariates should be of order 1, because the regressions use normal equations.
+
+    Example:
+        >>> from sim.ate import Trial
+        >>> data, _ = Trial(n=48, history_ratio=2).sample(np.random.default_rng(0), 5)
+        >>> data.outcome.shape, data.history_outcome.shape
+        ((5, 48), (5, 96))
+        >>> data.means(Recipe()).covariance.shape
+        (5, 3, 3)
+    """
 
     covariates: Array  # (replications, columns, n)
     treated: Array  # (replications, n), boolean
@@ -23,35 +36,54 @@ class Samples:
     clusters: Array | None = field(default=None, metadata={"shared": True})  # (n,), codes from 0
     history_clusters: Array | None = field(default=None, metadata={"shared": True})  # (N,), the same codes
     rank: int | None = None  # coefficients in a regression, if some columns are collinear
+    origin: float = 0.0  # what has been subtracted from all outcomes, to limit rounding error
     _scores: dict[object, Scores] = field(default_factory=dict, init=False, repr=False)
 
     @property
     def n(self) -> int:
+        """The experiment's rows."""
         return int(self.outcome.shape[-1])
 
     @property
-    def all_covariates(self) -> Array:
-        """The experiment's rows, then the history's."""
-        return np.concatenate([self.covariates, self.history_covariates], axis=2)
-
-    @property
     def coefficients(self) -> int:
+        """The number of coefficients in one linear regression, with its intercept."""
         return int(self.rank or self.covariates.shape[1] + 1)
 
     @property
     def df(self) -> int:
-        rows = self.n - 2 * self.coefficients
-        return int(rows if self.clusters is None else min(rows, len(np.unique(self.clusters)) - 2))
+        """The variances' degrees of freedom: rows less both arms' coefficients, and at most clusters less 2."""
+        of_rows = self.n - 2 * self.coefficients
+        if self.clusters is None:
+            return of_rows
+        return min(of_rows, len(np.unique(self.clusters)) - 2)
 
     def scores(self, recipe: Recipe) -> Scores:
         """The recipe's fits, made once for all estimators."""
-        if recipe.key not in self._scores:
-            # They get a copy without this cache: a cycle would keep a finished block in memory.
-            self._scores[recipe.key] = Scores(replace(self), recipe)
-        return self._scores[recipe.key]
+        key = recipe.key
+        if key not in self._scores:
+            self._scores[key] = Scores(
+                experiment=Rows(covariates=self.covariates, outcome=self.outcome, clusters=self.clusters),
+                history=Rows(
+                    covariates=self.history_covariates, outcome=self.history_outcome, clusters=self.history_clusters
+                ),
+                treated=self.treated,
+                given_propensity=self.propensity,
+                coefficients=self.coefficients,
+                df=self.df,
+                origin=self.origin,
+                recipe=recipe,
+            )
+        return self._scores[key]
+
+    def means(self, recipe: Recipe) -> ArmMeans:
+        """The doubly robust means of the treated, the controls and the history."""
+        return self.scores(recipe).means
 
     def base(self, recipe: Recipe) -> BaseEstimates:
+        """The recipe's estimand of those means."""
         return self.scores(recipe).base
 
     def efficient(self, recipe: Recipe) -> tuple[Array, Array]:
-        return self.scores(recipe).spe
+        """SPE's estimate and standard error: the estimand, with the history counted among the controls."""
+        pooled = recipe.estimand(self.scores(recipe).pooled_means)
+        return pooled.tau_e, np.sqrt(pooled.var_e)

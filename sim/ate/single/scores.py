@@ -1,154 +1,223 @@
-"""Doubly robust scores of a single-stage experiment and its history, and the estimates made from them.
+"""Doubly robust scores of a single-stage experiment and its history, and the means made from them.
 
-m1, m0 and mh regress the outcome r in the treated arm, the control arm and the history; p is the
-propensity; mu is the density ratio of experiment to history covariates.
+m1, m0 and mh regress the outcome r in the treated arm, the control arm and the history; a is the treatment; p is
+the propensity; mu is the density ratio of experiment to history covariates.
 """
 
-from dataclasses import replace
+from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from sim.arrays import Array
 from sim.ate.combining.base import BaseEstimates
+from sim.ate.combining.means import ArmMeans, Mean
 from sim.ate.recipe import Recipe
 from sim.ate.single import linear
-from sim.ate.single.outcomes import CrossFitted, LeastSquares, cluster_sums
+from sim.ate.single.outcomes import CrossFitted, LeastSquares
+from sim.ate.single.overlap import Overlap
+from sim.ate.single.rows import Rows, cluster_sums, joined_clusters
 
-if TYPE_CHECKING:
-    from sim.ate.single.samples import Samples
-
-LEAST_COVERED = 0.5  # the share of the experiment's population that the history must reach
-LEAST_EFFECTIVE = 10  # effective history rows, unless the history is shorter than twice this
-_TINY = 1e-12
+_LEAST_PROPENSITY = 1e-12  # under separation, a fitted one is 0 or 1
+_LEAST_RESIDUAL_SHARE = 1e-8  # of 1 − leverage, which is 0 for a row that has a coefficient to itself
+_LEAST_VARIANCE = 1e-100  # so that two exact fits have a variance ratio of 1
 
 
+@dataclass(frozen=True, kw_only=True, eq=False)
 class Scores:
-    """The fits of one recipe to one batch of samples."""
+    """The fits of one recipe to one batch of samples. Each is made when first needed."""
 
-    def __init__(self, samples: "Samples", recipe: Recipe) -> None:
-        self.samples, self.recipe = samples, recipe
-        fits_means = recipe.learner is None or not samples.covariates.shape[1]
-        self.model = LeastSquares(samples) if fits_means else CrossFitted(samples, recipe.learner)
-        self.m1, self.m0 = self.model.predict("treated")[0], self.model.predict("control")[0]
-        self.mh, own = self.model.predict("history")
-        self.residual = samples.outcome - np.where(samples.treated, self.m1, self.m0)
-        self.history_residual = samples.history_outcome - own
-
-    @cached_property
-    def _propensity_fit(self) -> tuple[Array, Array]:
-        return linear.logistic(self.samples.covariates, self.samples.treated)
+    experiment: Rows
+    history: Rows
+    treated: Array
+    given_propensity: Array | float | None
+    coefficients: int  # in one linear regression
+    df: int
+    origin: float  # what has been subtracted from the outcomes
+    recipe: Recipe
 
     @cached_property
-    def propensity(self) -> Array:
-        given = self.samples.propensity
-        return np.asarray(np.clip(self._propensity_fit[1], _TINY, 1 - _TINY) if given is None else given)
-
-    @cached_property
-    def source(self) -> tuple[Array | float, Array | float]:
-        """π(s), the chance that a row with these covariates is the experiment's, on each sample's rows."""
-        samples, n = self.samples, self.samples.n
-        size, history = samples.history_outcome.shape
-        if not self.recipe.reweights:
-            return n / (n + history), n / (n + history)
-        chances = linear.logistic(samples.all_covariates, np.tile(np.arange(n + history) < n, (size, 1)))[1]
-        chances = np.clip(chances, 1e-100, 1 - _TINY)
-        return chances[:, :n], chances[:, n:]
-
-    @cached_property
-    def _odds(self) -> Array:
-        return np.broadcast_to(self.source[1] / (1 - self.source[1]), self.history_residual.shape)
-
-    @cached_property
-    def ratio(self) -> Array:
-        """mu on the history's rows."""
-        return np.asarray(self._odds / self._odds.mean(axis=1, keepdims=True))
-
-    @cached_property
-    def effective_rows(self) -> Array:
-        return np.asarray(self.ratio.shape[1] ** 2 / np.vecdot(self.ratio, self.ratio))
-
-    @cached_property
-    def covered(self) -> Array:
-        """The share of the experiment's population within the history's support: Σ odds / n."""
-        return np.asarray(np.minimum(self._odds.sum(axis=1) / self.samples.n, 1))
-
-    @cached_property
-    def _inflation(self) -> tuple[Array, Array]:
-        """1 / sqrt(1 − leverage), which restores a residual's variance."""
-        model = self.model
-        leverages = model.leverage("treated") + model.leverage("control"), model.leverage("history")
-        experiment, history = (1 / np.sqrt(np.maximum(1 - leverage, 1e-8)) for leverage in leverages)
-        return experiment, history
-
-    @cached_property
-    def _corrections(self) -> tuple[Array, Array]:
-        """a (r − m1) / p and (1 − a)(r − m0) / (1 − p)."""
-        treated = self.samples.treated
-        weighted = self.residual / np.where(treated, self.propensity, 1 - self.propensity)
-        of_treated = weighted * treated
-        return of_treated, weighted - of_treated
-
-    def _errors(self, experiment: Array, history: Array) -> Array:
-        """Rows' shares in an error, summed within clusters. A cluster may span both samples."""
-        errors, samples = np.concatenate([experiment, history], axis=1), self.samples
-        if samples.clusters is None or samples.history_clusters is None:
-            return errors
-        clusters = np.concatenate([samples.clusters, samples.history_clusters])[: errors.shape[1]]
-        return cluster_sums(errors, clusters, int(clusters.max()) + 1)
+    def means(self) -> ArmMeans:
+        """The means of psi1 = m1 + a (r − m1) / p, of psi0 likewise, and of mh, plus that of mu (r − mh)."""
+        correction = self._history_residual
+        if self.recipe.reweights:
+            correction = self.overlap.ratio * correction
+        mh, _ = self._mh
+        mean_mh = _row_means(mh)
+        shares = (mh - mean_mh[:, None]) / len(self.experiment)
+        history_shares = _shares(self._history_inflated(correction))
+        return ArmMeans.of(
+            treated=self._treated_mean,
+            control=self._arm_mean(self._m0, self._weighted_residual - self._treated_correction),
+            history=self._mean(mean_mh + _row_means(correction), shares, history_shares),
+            df=self.df,
+            overlap=self.overlap.sufficient if self.recipe.reweights else True,
+        )
 
     @cached_property
     def base(self) -> BaseEstimates:
-        """tau_e = mean u and tau_h = mean v − mean q, for u = psi1 − psi0, v = psi1 − mh, q = mu (r − mh)."""
-        treated, control = self._corrections
-        u, v = self.m1 - self.m0 + treated - control, self.m1 - self.mh + treated
-        q = self.ratio * self.history_residual if self.recipe.reweights else self.history_residual
-        tau_e, tau_h = _mean(u), _mean(v) - _mean(q)
-        if self.recipe.robust:
-            inflation, history_inflation = self._inflation
-            u, v = u + (inflation - 1) * (treated - control), v + (inflation - 1) * treated
-            q = q * history_inflation
-        of_e, of_h = self._errors(_share(u), q[:, :0]), self._errors(_share(v), _share(q, -1))
-        base = BaseEstimates.from_errors(tau_e, tau_h, of_e, of_h, self.samples.df)
-        if not self.recipe.reweights:
-            return base
-        enough = self.effective_rows >= min(LEAST_EFFECTIVE, q.shape[1] / 2)
-        return replace(base, overlap=enough & (self.covered >= LEAST_COVERED))
+        """The recipe's estimand, from the experiment's controls and from the history's."""
+        return self.recipe.estimand(self.means)
 
     @cached_property
-    def spe(self) -> tuple[Array, Array]:
-        """The efficient estimate under no bias, and its standard error (Li, Miao, Lu and Zhou 2023).
+    def pooled_means(self) -> ArmMeans:
+        """SPE's means, where both untreated ones are that of all controls (Li, Miao, Lu and Zhou 2023).
 
-        With G = 1 on experiment rows, mc fitted to all controls, and k the ratio of residual variances,
-        spe = (1/n) Σ G (psi1 − mc) − W (r − mc), for W = π [G (1 − a) + (1 − G) k] / [π (1 − p) + (1 − π) k].
+        With G = 1 on experiment rows, mc fitted to all controls, and k the ratio of residual variances, that
+        is (1/n) Σ G mc + W (r − mc), for W = π [G (1 − a) + (1 − G) k] / [π (1 − p) + (1 − π) k].
         """
-        samples, n = self.samples, self.samples.n
-        control, (pi, history_pi) = ~samples.treated, self.source
-        fitted = samples.coefficients if isinstance(self.model, LeastSquares) else 0
-        own = np.vecdot(self.residual * control, self.residual) / (np.count_nonzero(control, axis=1) - fitted)
-        historical = np.vecdot(self.history_residual, self.history_residual) / (self.history_residual.shape[1] - fitted)
-        k = ((own + 1e-100) / (historical + 1e-100))[:, None]
-        mc, history_mc = self.model.predict("control", "history")
-        if samples.propensity is None:
-            untreated = 1 / (1 + np.exp(linear.predict(samples.history_covariates, self._propensity_fit[0])))
-        else:
-            untreated = 1 - np.broadcast_to(samples.propensity, control.shape).mean(axis=1, keepdims=True)
-        weight = pi * control / (pi * (1 - self.propensity) + (1 - pi) * k)
-        noise = self._corrections[0] - weight * (samples.outcome - mc)
-        history = (history_mc - samples.history_outcome) / (untreated / k + (1 - history_pi) / history_pi)
-        estimate = _mean(self.m1 - mc + noise) + _mean(history) * history.shape[1] / n
+        n = len(self.experiment)
+        pi, history_pi = self.overlap.pi, self.overlap.history_pi
+        k = self._variance_ratio[:, None]
+        mc, history_mc = self._model.predict_both("control", "history")
+
+        weight = pi * ~self.treated / (pi * (1 - self._propensity) + (1 - pi) * k)
+        correction = weight * (self.experiment.outcome - mc)
+        inverse_history_weight = self._untreated_in_history / k + (1 - history_pi) / history_pi
+        history_correction = (self.history.outcome - history_mc) / (n * inverse_history_weight)
+
+        of_controls = _row_means(mc + correction) + _row_means(history_correction) * len(self.history)
+        pooled = self._mean(
+            of_controls, self._shares_around(of_controls, mc, correction), self._history_inflated(history_correction)
+        )
+        treated = self._treated_mean
+        if self.recipe.robust:  # SPE centres the inflated scores on the estimate, not on their own mean
+            of_treated = _row_means(self._m1 + self._treated_correction)
+            treated = self._mean(of_treated, self._shares_around(of_treated, self._m1, self._treated_correction))
+        return ArmMeans.of(treated=treated, control=pooled, history=pooled, df=self.df)
+
+    @cached_property
+    def overlap(self) -> Overlap:
+        """How the history's covariates compare with the experiment's."""
+        return Overlap.of(self.experiment, self.history, reweight=self.recipe.reweights)
+
+    # The outcome models.
+
+    @cached_property
+    def _model(self) -> LeastSquares | CrossFitted:
+        has_covariates = self.experiment.covariates.shape[1] > 0
+        if self.recipe.learner is not None and has_covariates:
+            return CrossFitted(self.experiment, self.history, self.treated, self.recipe.learner)
+        return LeastSquares(self.experiment, self.history, self.treated)
+
+    @cached_property
+    def _m1(self) -> Array:
+        return self._model.predict("treated")
+
+    @cached_property
+    def _m0(self) -> Array:
+        return self._model.predict("control")
+
+    @cached_property
+    def _mh(self) -> tuple[Array, Array]:
+        """On the experiment's rows, and on the history's."""
+        return self._model.predict_both("history")
+
+    @cached_property
+    def _residual(self) -> Array:
+        return np.asarray(self.experiment.outcome - np.where(self.treated, self._m1, self._m0))
+
+    @cached_property
+    def _history_residual(self) -> Array:
+        _, fitted = self._mh
+        return np.asarray(self.history.outcome - fitted)
+
+    @property
+    def _variance_ratio(self) -> Array:
+        """The residual variance of the experiment's controls over that of the history."""
+        fitted = self.coefficients if isinstance(self._model, LeastSquares) else 0
+        control = ~self.treated
+        of_controls = np.vecdot(self._residual * control, self._residual) / (np.count_nonzero(control, axis=1) - fitted)
+        of_history = np.vecdot(self._history_residual, self._history_residual) / (len(self.history) - fitted)
+        return np.asarray((of_controls + _LEAST_VARIANCE) / (of_history + _LEAST_VARIANCE))
+
+    # The propensity.
+
+    @cached_property
+    def _propensity_fit(self) -> tuple[Array, Array]:
+        return linear.logistic(self.experiment.covariates, self.treated)
+
+    @cached_property
+    def _propensity(self) -> Array:
+        if self.given_propensity is not None:
+            return np.asarray(self.given_propensity)
+        _, chances = self._propensity_fit
+        return np.asarray(np.clip(chances, _LEAST_PROPENSITY, 1 - _LEAST_PROPENSITY))
+
+    @property
+    def _untreated_in_history(self) -> Array:
+        """1 − p at the history's covariates. A given propensity has no value there, so its mean stands in."""
+        if self.given_propensity is not None:
+            given = np.broadcast_to(self.given_propensity, self.treated.shape)
+            return np.asarray(1 - given.mean(axis=1, keepdims=True))
+        coefficients, _ = self._propensity_fit
+        return np.asarray(1 / (1 + np.exp(linear.predict(self.history.covariates, coefficients))))
+
+    # From scores to means and their errors.
+
+    @cached_property
+    def _weighted_residual(self) -> Array:
+        """Each row's residual, over the chance of the arm that it is in."""
+        return np.asarray(self._residual / np.where(self.treated, self._propensity, 1 - self._propensity))
+
+    @cached_property
+    def _treated_correction(self) -> Array:
+        """a (r − m1) / p."""
+        return np.asarray(self._weighted_residual * self.treated)
+
+    @cached_property
+    def _treated_mean(self) -> Mean:
+        return self._arm_mean(self._m1, self._treated_correction)
+
+    def _arm_mean(self, fitted: Array, correction: Array) -> Mean:
+        value = _row_means(fitted + correction)
         if self.recipe.robust:
-            noise, history = noise * self._inflation[0], history * self._inflation[1]
-        errors = self._errors(self.m1 - mc + noise - estimate[:, None], history)
-        return estimate, np.sqrt(np.vecdot(errors, errors)) / n
+            return self._mean(value, _shares(fitted + correction * self._inflation))
+        return self._mean(value, self._shares_around(value, fitted, correction))
+
+    def _shares_around(self, centre: Array, fitted: Array, correction: Array) -> Array:
+        """Each experiment row's score less `centre`, over n."""
+        if self.recipe.robust:
+            correction = correction * self._inflation
+        shares = fitted + correction
+        shares -= centre[:, None]
+        shares *= 1 / len(self.experiment)
+        return np.asarray(shares)
+
+    def _mean(self, value: Array, shares: Array, history_shares: Array | None = None) -> Mean:
+        """A mean on the outcome's origin, with rows' shares summed within clusters. A cluster may span both samples."""
+        value = value + self.origin
+        clusters = joined_clusters(self.experiment, self.history)
+        if clusters is None:
+            return Mean(value=value, shares=shares, history_shares=history_shares)
+        n, count = len(self.experiment), int(clusters.max()) + 1
+        sums = cluster_sums(shares, clusters[:n], count)
+        if history_shares is not None:
+            sums += cluster_sums(history_shares, clusters[n:], count)
+        return Mean(value=value, shares=sums)
+
+    @cached_property
+    def _inflation(self) -> Array:
+        return _restoring_variance(self._model.leverage("treated") + self._model.leverage("control"))
+
+    @cached_property
+    def _history_inflation(self) -> Array:
+        return _restoring_variance(self._model.leverage("history"))
+
+    def _history_inflated(self, residuals: Array) -> Array:
+        return residuals * self._history_inflation if self.recipe.robust else residuals
 
 
-def _mean(scores: Array) -> Array:
-    """Row means. On short rows a product is several times as fast as a reduction."""
+def _restoring_variance(leverage: Array) -> Array:
+    """1 / sqrt(1 − leverage), the factor that gives a residual the variance of the noise (HC2)."""
+    return np.asarray(1 / np.sqrt(np.maximum(1 - leverage, _LEAST_RESIDUAL_SHARE)))
+
+
+def _row_means(scores: Array) -> Array:
+    """On short rows a product is several times as fast as a reduction."""
     return np.asarray(np.vecdot(scores, np.ones(scores.shape[1])) / scores.shape[1])
 
 
-def _share(scores: Array, sign: int = 1) -> Array:
-    """Each row's share in the error of its mean."""
-    return np.asarray((scores - _mean(scores)[:, None]) * (sign / scores.shape[1]))
+def _shares(scores: Array) -> Array:
+    """Each row's share in the error of the scores' mean."""
+    return np.asarray((scores - _row_means(scores)[:, None]) * (1 / scores.shape[1]))

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy import stats
+from sklearn.linear_model import LinearRegression, LogisticRegression
 
 import sim
 from sim.analysis.examples import example_tables
@@ -139,7 +140,7 @@ def test_combine_repeats_estimate_from_five_numbers(clean):
     [
         (EXPERIMENT.assign(group="control"), {}, "one arm only"),
         (EXPERIMENT.assign(group=EXPERIMENT["region"]), {}, "has 3 values"),
-        (relabelled(1, 2)(EXPERIMENT), {}, "--control"),
+        (relabelled(1, 2)(EXPERIMENT), {}, "Say with control$"),
         (EXPERIMENT[:8], {}, "4 rows, too few for . coefficients"),
         (EXPERIMENT.assign(age=EXPERIMENT.index + 1000), {}, "'age'.*like an ID"),
         (EXPERIMENT.assign(region="u" + EXPERIMENT.index.astype(str)), {}, "'region'.*like an ID"),
@@ -165,3 +166,34 @@ def test_combine_repeats_estimate_from_five_numbers(clean):
 def test_bad_input_is_named(experiment, options, message):
     with pytest.raises(sim.InputError, match=message):
         estimate(experiment, **options)
+
+
+def test_balance_is_the_standardised_gap_before_and_after_logistic_weighting():
+    names = ["age", "visits"]
+    experiment, history = EXPERIMENT[names], HISTORY[names]
+    in_experiment = np.arange(len(experiment) + len(history)) < len(experiment)
+    model = LogisticRegression(C=np.inf, solver="newton-cholesky", tol=1e-12)
+    odds = np.exp(model.fit(pd.concat([experiment, history]), in_experiment).decision_function(history))
+    sd = np.sqrt((experiment.var(ddof=0) + history.var(ddof=0)) / 2)
+
+    result = estimate(covariates=names)
+    np.testing.assert_allclose(result.balance["before"], (experiment.mean() - history.mean()) / sd)
+    weighted = np.average(history, axis=0, weights=odds)
+    np.testing.assert_allclose(result.balance["after"], (experiment.mean() - weighted) / sd, atol=1e-8)
+    assert result.diagnostics.effective_history_rows == pytest.approx(odds.sum() ** 2 / (odds**2).sum())
+
+
+def test_a_learner_gives_the_cross_fitted_doubly_robust_estimate():
+    treated = (EXPERIMENT["group"] == "treatment").to_numpy()
+    age, spend = EXPERIMENT[["age"]].to_numpy(), EXPERIMENT["spend"].to_numpy()
+    folds = np.random.default_rng(0).permutation(len(EXPERIMENT) + len(HISTORY))[: len(EXPERIMENT)] % 5
+
+    def arm_mean(arm):
+        fitted = np.empty(len(spend))
+        for fold in range(5):
+            train = arm & (folds != fold)
+            fitted[folds == fold] = LinearRegression().fit(age[train], spend[train]).predict(age[folds == fold])
+        return np.mean(fitted + arm * (spend - fitted) / 0.5)
+
+    result = estimate(covariates=["age"], propensity=0.5, learner=LinearRegression())
+    assert result.base.tau_e == pytest.approx(arm_mean(treated) - arm_mean(~treated), rel=1e-9)

@@ -53,11 +53,11 @@ def test_exact_risk_and_calibration_match_simulation(rule):
     var_e, var_h, cov = 2.0, 1.7, 0.9
     sd, coverages = (var_e + var_h - 2 * cov) ** 0.5, []
     for theta in (0, 1.5, 2, 2.5, 4):
-        own = Weighted(rule).combine(normal_base(var_e, var_h, cov, theta * sd))
-        assert np.mean(own.estimate**2) == pytest.approx(
+        interval = Weighted(rule).combine(normal_base(var_e, var_h, cov, theta * sd))
+        assert np.mean(interval.estimate**2) == pytest.approx(
             exact_mse(rule, np.array([theta]), var_e, var_h, cov)[0], rel=0.02
         )
-        coverages.append(np.mean((own.low < 0) & (own.high > 0)))
+        coverages.append(np.mean((interval.low < 0) & (interval.high > 0)))
     assert min(coverages) == pytest.approx(0.95, abs=0.003)
 
 
@@ -95,15 +95,15 @@ def test_capped_meets_the_dual_bound_that_no_rule_can_beat():
 def test_intervals_cover_against_a_nearly_exact_history(var_h):
     for bias in (0.5, 1, 1.5, 2, 3):
         base = normal_base(1, var_h, 0, bias, 20_000)
-        for own in (Weighted(rule).combine(base) for rule in RULES):
-            assert np.mean((own.low < 0) & (own.high > 0)) > 0.94
+        for interval in (Weighted(rule).combine(base) for rule in RULES):
+            assert np.mean((interval.low < 0) & (interval.high > 0)) > 0.94
     assert combine(1, 2, 1, var_h, 0).diagnostics["tipping_point"] < 2
 
 
 def test_tabulated_multiplier_matches_the_direct_one():
     base = Trial(history_ratio=2).sample(np.random.default_rng(0), 20)[0].base(Weighted(Fixed()))
     for rule in (Pessimistic(), Minimax()):
-        direct = [calibrate(rule, 0.9, *own) for own in zip(base.var_e, base.var_h, base.cov, strict=True)]
+        direct = [calibrate(rule, 0.9, *numbers) for numbers in zip(base.var_e, base.var_h, base.cov, strict=True)]
         assert calibrated_multiplier(rule, 0.9, base) == pytest.approx(direct, rel=0.01)
 
 
@@ -144,8 +144,10 @@ def test_bounded_interval_is_the_shortest_that_covers(bound):
         se = base.se(np.array([w]))[0]
         return se * foldnorm.ppf(0.95, (1 - w) * min(bound, 1e3) / se)
 
-    own = bounded_bias(base, bound, 0.95)
-    assert own.high - own.estimate == pytest.approx(min(minimize_scalar(half, bounds=(0, 1)).fun, half(1)), rel=1e-4)
+    interval = bounded_bias(base, bound, 0.95)
+    assert interval.high - interval.estimate == pytest.approx(
+        min(minimize_scalar(half, bounds=(0, 1)).fun, half(1)), rel=1e-4
+    )
 
 
 def test_tipping_point_is_where_the_interval_reaches_zero():

@@ -3,14 +3,10 @@
 from dataclasses import astuple, replace
 
 import numpy as np
-import pandas as pd
 import pytest
 
-import sim
-from sim.ate import Days, Fixed, MarketTrial, Recipe, Ridesharing, Weighted, difference_in_means, fit_market
+from sim.ate import Fixed, MarketTrial, Recipe, Weighted, difference_in_means
 from tests.support import sine_trial
-
-COLUMNS = {"outcome": "r", "treatment": "a", "covariates": ["s0", "s1"], "day": "day", "step": "step"}
 
 
 def double_rl(states, rewards, used, first):
@@ -39,7 +35,8 @@ def draw(size=1, **options):
 
 def test_estimates_and_score_variances_match_the_double_rl_recursions():
     data = draw()
-    states, treated, rewards, history_states, history_rewards = (array[0] for array in list(vars(data).values())[:5])
+    states, treated, rewards = data.states[0], data.treated[0], data.rewards[0]
+    history_states, history_rewards = data.history_states[0], data.history_rewards[0]
     one, zero = (sum(double_rl(states, rewards, used, states[:, 0])) for used in (treated, ~treated))
     value, q = double_rl(history_states, history_rewards, np.ones(history_rewards.shape, bool), states[:, 0])
     u, v = one - zero, one - value
@@ -55,10 +52,12 @@ def test_jackknife_matches_refitting_without_each_day(pooled):
         base = replace(data, **{name: np.delete(getattr(data, name), day, axis=1) for name in names}).base(recipe)
         return base.tau_e[0], base.tau_h[0]
 
-    own = np.cov(np.transpose([without(day, ["states", "treated", "rewards"]) for day in range(14)]), ddof=0) * 13
+    experiment = (
+        np.cov(np.transpose([without(day, ["states", "treated", "rewards"]) for day in range(14)]), ddof=0) * 13
+    )
     history = np.var([without(day, ["history_states", "history_rewards"])[1] for day in range(9)]) * 8
     assert np.ravel(astuple(data.base(recipe))[2:5]) == pytest.approx(
-        [own[0, 0], own[1, 1] + history, own[0, 1]], rel=1e-7
+        [experiment[0, 0], experiment[1, 1] + history, experiment[0, 1]], rel=1e-7
     )
 
 
@@ -98,7 +97,7 @@ def test_edo_is_unbiased_and_covers_on_the_test_model(design):
 @pytest.mark.parametrize("place", ["rewards", "dynamics"])
 def test_markets_effect_and_bias_are_exact(place):
     trial = MarketTrial(effect=0.05, shift=0.03, shift_in=place, history_persistence=0.8)
-    push, drain = trial._pushes(trial.truth.bias)
+    push, drain = trial.treatment_push, trial.history_push
 
     def mean_reward(dynamics, on, by):
         return dynamics.draw(np.random.default_rng(0), np.full((1, 3, 24), on), by)[1].mean()
@@ -117,86 +116,3 @@ def test_asymptotic_variances_match_a_long_experiment():
     assert np.mean(astuple(data.base(Recipe()))[2:5], axis=1) == pytest.approx(
         [truth.var_e, truth.var_h, truth.cov], rel=0.05
     )
-
-
-def long_tables(data: Days):
-    def table(states, rewards):
-        day, step = np.indices(rewards.shape).reshape(2, -1)
-        return pd.DataFrame(
-            {"day": day, "step": step, "s0": states[..., 0].ravel(), "s1": states[..., 1].ravel(), "r": rewards.ravel()}
-        )
-
-    return table(data.states[0], data.rewards[0]).assign(a=data.treated.ravel()), table(
-        data.history_states[0], data.history_rewards[0]
-    )
-
-
-START = pd.Timestamp("2024-02-25 06:00")
-SPELLINGS = {
-    "numbers": lambda t: (t["day"], t["step"] * 0.5),
-    "clock text": lambda t: ("d" + t["day"].astype(str), t["step"].astype(str) + ":30"),
-    "am and pm": lambda t: (t["day"], pd.to_datetime(t["step"], unit="h").dt.strftime("%I:%M %p")),
-    "objects": lambda t: (pd.to_datetime(t["day"], unit="D").dt.date, pd.to_datetime(t["step"], unit="h").dt.time),
-    "durations": lambda t: (t["day"], pd.to_timedelta(t["step"], unit="h")),
-    "timestamps past midnight": lambda t: (t["day"], START + pd.to_timedelta(t["day"] * 24 + t["step"], unit="h")),
-    "day first": lambda t: (
-        t["day"],
-        (START + pd.to_timedelta(t["day"] * 24 + t["step"], unit="h")).dt.strftime("%d/%m/%Y %H:%M"),
-    ),
-}
-
-
-@pytest.mark.parametrize("spelling", SPELLINGS)
-def test_long_tables_in_any_order_match_the_arrays(spelling):
-    data = draw()
-    tables = [
-        t.assign(**dict(zip(("day", "step"), SPELLINGS[spelling](t), strict=True))).sample(frac=1, random_state=0)
-        for t in long_tables(data)
-    ]
-    assert sim.ate.estimate(*tables, **COLUMNS).base == pytest.approx(
-        np.ravel(astuple(data.base(Recipe()))[:5]), rel=1e-7
-    )
-
-
-def test_dropping_a_missing_value_drops_its_day():
-    experiment, history = long_tables(draw())
-    result = sim.ate.estimate(
-        experiment, history.assign(r=history["r"].mask(history.index == 30)), **COLUMNS, drop_missing=True
-    )
-    assert result.base == pytest.approx(sim.ate.estimate(experiment, history.query("day != 1"), **COLUMNS).base)
-    assert result.diagnostics["dropped_history_rows"] == 24
-
-
-def test_one_step_a_day_is_the_papers_recipe():
-    tables = [table.query("step == 3") for table in long_tables(draw())]
-    single = sim.ate.estimate(*tables, **COLUMNS | {"day": None, "step": None}, recipe="paper", propensity=0.5)
-    for pooled in (False, True):
-        assert sim.ate.estimate(*tables, **COLUMNS, pooled=pooled).base[:2] == pytest.approx(single.base[:2], abs=1e-10)
-
-
-@pytest.mark.parametrize(
-    ("spoil", "message"),
-    [
-        (lambda t: t.assign(a=t["step"] % 2), "step 0 has the same arm on every day.*vary the schedule"),
-        (lambda t: t.query("day != 3 or step != 7"), "step 7 of day 3 is missing.*add the row"),
-        (lambda t: pd.concat([t, t.query("day == 5 and step == 2")]), "step 2 of day 5 is repeated.*keep one"),
-        (lambda t: t.query("day < 6").assign(a=t["day"] % 2), "at step 0 one arm has 3 days.*needs 4.*pooled"),
-        (lambda t: t.query("step < 23"), "step 23 is missing from every day"),
-        (lambda t: t.assign(step="slot " + t["step"].astype(str)), "numbers or times"),
-    ],
-)
-def test_unusable_logs_are_refused_with_a_remedy(spoil, message):
-    experiment, history = long_tables(draw())
-    with pytest.raises(sim.InputError, match=message):
-        sim.ate.estimate(spoil(experiment), history, **COLUMNS)
-
-
-def test_fitting_a_long_log_recovers_its_market():
-    log = long_tables(draw(history_days=3000))[1]
-    fitted, true = (
-        fit_market(log, day="day", step="step", states=["s0", "s1"], reward="r").dynamics(),
-        Ridesharing().dynamics(),
-    )
-    np.testing.assert_allclose(fitted.slopes, true.slopes, atol=0.02)
-    np.testing.assert_allclose(fitted.means, true.means, atol=0.8)
-    np.testing.assert_allclose(fitted.factors, true.factors, rtol=0.06, atol=0.08)

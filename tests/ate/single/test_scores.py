@@ -30,23 +30,20 @@ def test_paper_recipe_matches_the_authors_r_code(row):
 
 
 def test_mse_matches_an_independent_implementation(tmp_path):
-    own = simulated("ate_mse", "problem.shift=0,0.7,1.5", "replications=10000", "jobs=1", out=tmp_path).summary
+    summary = simulated("ate_mse", "problem.shift=0,0.7,1.5", "replications=10000", "jobs=1", out=tmp_path).summary
     keys = ["history_ratio", "noise_gap", "shift", "estimator"]
-    both = own.query("metric == 'mse'").merge(pd.read_csv(REFERENCE / "ate_mse.csv"), on=keys)
+    both = summary.query("metric == 'mse'").merge(pd.read_csv(REFERENCE / "ate_mse.csv"), on=keys)
     assert len(both) == 6 * 3 * 7
     assert (abs(both["value"] - both["mse"]) < 4 * np.hypot(both["mcse_x"], both["mcse_y"])).all()
 
 
 def written_out(data, robust):
     """One replication by the formulas, with scikit-learn's fits."""
-    s, a, r, sh, rh = (
-        data.covariates[0].T,
-        data.treated[0],
-        data.outcome[0],
-        data.history_covariates[0].T,
-        data.history_outcome[0],
-    )
-    n, both, ddof = len(r), np.vstack([s, sh]), s.shape[1] + 1
+    s, a, r = data.covariates[0].T, data.treated[0], data.outcome[0]
+    sh, rh = data.history_covariates[0].T, data.history_outcome[0]
+    n = len(r)
+    both = np.vstack([s, sh])
+    ddof = s.shape[1] + 1
 
     def fit(x, y):
         design = np.column_stack([np.ones(len(y)), x])
@@ -56,13 +53,18 @@ def written_out(data, robust):
         return LogisticRegression(C=np.inf, solver="newton-cholesky", tol=1e-12).fit(x, y).predict_proba(both)[:, 1]
 
     (m1, h1), (m0, h0), (mh, hh) = fit(s[a], r[a]), fit(s[~a], r[~a]), fit(sh, rh)
-    g, p, h = np.arange(len(both)) < n, logit(s, a), np.empty(n)
+    g = np.arange(len(both)) < n
+    p = logit(s, a)
+    h = np.empty(n)
     h[a], h[~a] = h1, h0
     pi = logit(both, g) if robust else np.full(len(both), g.mean())
     mu = (pi / (1 - pi))[n:] / (pi / (1 - pi))[n:].mean()
 
-    def scores(own=1, history=1):
-        psi1, psi0 = m1[:n] + a * (r - m1[:n]) * own / p[:n], m0[:n] + ~a * (r - m0[:n]) * own / (1 - p[:n])
+    def scores(experiment=1, history=1):
+        psi1, psi0 = (
+            m1[:n] + a * (r - m1[:n]) * experiment / p[:n],
+            m0[:n] + ~a * (r - m0[:n]) * experiment / (1 - p[:n]),
+        )
         return psi1 - psi0, psi1 - mh[:n], mu * (rh - mh[n:]) * history, psi1
 
     u, v, q, psi1 = scores()
@@ -74,10 +76,8 @@ def written_out(data, robust):
         vv.var() / n + qq.var() / len(q),
         np.cov(uu, vv, ddof=0)[0, 1] / n,
     )
-    k, mc = (
-        np.var((r - m0[:n])[~a], ddof=ddof) / np.var(rh - mh[n:], ddof=ddof),
-        fit(np.vstack([s[~a], sh]), np.append(r[~a], rh))[0],
-    )
+    k = np.var((r - m0[:n])[~a], ddof=ddof) / np.var(rh - mh[n:], ddof=ddof)
+    mc, _ = fit(np.vstack([s[~a], sh]), np.append(r[~a], rh))
     weight = pi * np.append(~a, np.full(len(rh), k)) / (pi * (1 - p) + (1 - pi) * k)
     terms = np.append(psi1 - mc[:n], np.zeros(len(rh))) - weight * (np.append(r, rh) - mc)
     return base, terms.sum() / n, np.linalg.norm(terms - g * terms.sum() / n) / n
@@ -101,7 +101,8 @@ def test_a_batch_equals_its_replications_one_at_a_time():
     data, _ = Trial(covariates=2, history_ratio=2).sample(np.random.default_rng(0), 4)
     whole = astuple(Weighted(Pessimistic())(data))
     for index in range(4):
-        one = Samples(*(array[index : index + 1] for array in list(vars(data).values())[:5]))
+        arrays = {name: value for name, value in vars(data).items() if isinstance(value, np.ndarray)}
+        one = Samples(**{name: array[[index]] for name, array in arrays.items()})
         np.testing.assert_allclose(
             np.ravel(astuple(Weighted(Pessimistic())(one))), np.array(whole)[:, index], rtol=1e-12
         )
@@ -159,3 +160,13 @@ def test_nsw_and_cps_match_reference_values(earnings, expected):
         assert result.table["se"][["edo", "history"]].round().tolist() == [689, 666]
     else:
         assert result.table.at["pessi", "weight"] >= 0.95
+
+
+def test_binary_outcomes_have_their_stated_rates():
+    data, truth = Trial(n=400, event_rate=0.2, effect=0.1, shift=0.05).sample(np.random.default_rng(0), 500)
+    assert set(np.unique(data.outcome)) == set(np.unique(data.history_outcome)) == {0, 1}
+    rates = [data.history_outcome.mean(), data.outcome[~data.treated].mean(), data.outcome[data.treated].mean()]
+    assert rates == pytest.approx([0.2, 0.25, 0.35], abs=0.005)
+    slope, intercept = np.polyfit(np.tanh(data.history_covariates).ravel(), data.history_outcome.ravel(), 1)
+    assert (intercept, slope) == pytest.approx((0.2, 0.1), abs=0.005)
+    assert data.base(Recipe()).bias.mean() == pytest.approx(truth.bias, abs=4 * truth.bias_sd / 500**0.5)

@@ -4,8 +4,10 @@ from collections.abc import Iterable
 
 import numpy as np
 import pandas as pd
+from ate_looks import BIAS_AXIS, LOOKS
 from matplotlib.figure import Figure
 
+from sim.analysis.effect.methods import names_that_hold
 from sim.report import CellResult, Measured, Missing, Plot, Report, Run, Verdict, at_least, at_most, every, label, plain
 from sim.report.looks import BLACK, GREY, RED
 
@@ -13,12 +15,14 @@ report = Report(
     "Combining an experiment with history: intervals",
     "Do the 95% intervals cover at every bias, and are they narrower than the experiment's own?",
     axes=("case", "shift_sd"),
+    looks=LOOKS,
 )
-RULES = ("lasso", "nonpessi", "pessi", "capped", "minimax")
-BIAS = "bias, in standard deviations of its estimate"
+RULES = names_that_hold("calibrated")
+LEVEL = 0.95
 
 
 def scenario(run: Run, name: str = "gaussian") -> list[CellResult]:
+    """One case's cells, in order of bias."""
     cells = run.where(case=name).along("shift_sd")
     if len({cell["shift_sd"] for cell in cells}) < len(cells):
         raise Missing("a scenario has several cells at one bias")
@@ -26,6 +30,7 @@ def scenario(run: Run, name: str = "gaussian") -> list[CellResult]:
 
 
 def relative_width(cell: CellResult, name: str) -> Measured:
+    """An interval's mean width over that of EDO's by the same recipe."""
     return cell.mean(name, "width") / cell.mean("edo_wald" if name.endswith("_wald") else "edo", "width")
 
 
@@ -34,22 +39,25 @@ def relative_width(cell: CellResult, name: str) -> Measured:
     "Gaussian noise. Widths are over EDO's by the same recipe. Bounded bias assumes |bias| ≤ 0.5, about 1.1 sd.",
 )
 def intervals(run: Run) -> Figure:
-    cells, plot = scenario(run), Plot(4, 2, sharex=True, sharey="row", height=2.4)
+    """Coverage above and width below; Wald intervals on the left and calibrated ones on the right."""
+    cells = scenario(run)
+    plot = Plot(panels=4, columns=2, sharex=True, sharey="row", height=2.4)
     x = [cell["shift_sd"] for cell in cells]
     for name in cells[0].tallies:
-        column = int(not name.endswith("_wald"))
+        column = 0 if name.endswith("_wald") else 1
         plot.curve(plot.axes[column], name, x, [cell.mean(name, "coverage") for cell in cells])
         plot.curve(plot.axes[2 + column], name, x, [relative_width(cell, name) for cell in cells])
     for axes, title in zip(plot.axes, ("the paper's Wald intervals", "the robust recipe"), strict=False):
-        axes.axhline(0.95, color=BLACK, linewidth=0.8)
+        axes.axhline(LEVEL, color=BLACK, linewidth=0.8)
         axes.set(title=title, ylim=(0.85, 0.99))
     plot.axes[0].set_ylabel("coverage")
     plot.axes[2].set_ylabel("width / EDO's width")
-    return plot.finish(BIAS)
+    return plot.finish(BIAS_AXIS)
 
 
 @report.figure("stress", "Coverage in harder settings. Dotted lines are Wald intervals.")
 def stress(run: Run) -> Figure:
+    """A panel for each case but the Gaussian."""
     if not (names := [name for name in run.by("case") if name != "gaussian"]):
         raise Missing("the run has no harder setting")
     plot = Plot(len(names), 2, sharex=True, height=2.2)
@@ -59,12 +67,13 @@ def stress(run: Run) -> Figure:
             plot.curve(
                 axes, name, [cell["shift_sd"] for cell in cells], [cell.mean(name, "coverage") for cell in cells]
             )
-        axes.axhline(0.95, color=BLACK, linewidth=0.8)
+        axes.axhline(LEVEL, color=BLACK, linewidth=0.8)
         axes.set_title(plain(f"{title}, n = {cells[0]['n']}"))
-    return plot.finish(BIAS, "coverage")
+    return plot.finish(BIAS_AXIS, "coverage")
 
 
 def least_covered(cells: Iterable[CellResult], name: str) -> CellResult:
+    """The cell where an estimator's interval covers least."""
     return min(cells, key=lambda cell: cell.mean(name, "coverage").value)
 
 
@@ -73,16 +82,24 @@ def least_covered(cells: Iterable[CellResult], name: str) -> CellResult:
     "One block's intervals at the bias where NonPessi covers least, ranked by error over half-width. Red ones miss.",
 )
 def zip_plot(run: Run) -> Figure:
+    """Replay one block, since a run stores no single intervals."""
     cell = least_covered(scenario(run), "nonpessi_wald")
     names = [name for name in ("nonpessi_wald", "pessi_wald", "pessi") if name in cell.tallies]
-    block, plot = run.replay(cell), Plot(len(names), sharex=True, sharey=True, height=3)
+    block = run.replay(cell)
+    plot = Plot(len(names), sharex=True, sharey=True, height=3)
     for axes, name in zip(plot.axes, names, strict=True):
-        own, effect = block.output(name), block.truth.effect
-        ratio = abs(own.estimate - effect) / (own.high - own.estimate)
+        output = block.output(name)
+        effect = block.truth.effect
+        ratio = abs(output.estimate - effect) / (output.high - output.estimate)
         order = np.argsort(ratio)
         colours = np.where(ratio[order] > 1, RED, GREY).tolist()
         axes.hlines(
-            np.linspace(0, 100, block.size), own.low[order], own.high[order], colours, linewidth=0.3, rasterized=True
+            np.linspace(0, 100, block.size),
+            output.low[order],
+            output.high[order],
+            colours,
+            linewidth=0.3,
+            rasterized=True,
         )
         axes.axvline(effect, color=BLACK, linewidth=0.8)
         axes.axhline(95, color=BLACK, linewidth=0.8, linestyle="--")
@@ -93,6 +110,7 @@ def zip_plot(run: Run) -> Figure:
 
 @report.table("coverage", "The least coverage over the biases, and the mean width at zero bias over EDO's.")
 def table(run: Run) -> pd.DataFrame:
+    """A row for each estimator but `bounded`, which promises nothing beyond its bound."""
     groups = {title: scenario(run, title) for title in run.by("case")}
     zero = run.where(case="gaussian", shift_sd=0).cells[0]
     return pd.DataFrame(
@@ -105,6 +123,7 @@ def table(run: Run) -> pd.DataFrame:
 
 
 def covers(cells: Iterable[CellResult], names: Iterable[str], level: float) -> Verdict:
+    """Whether each estimator covers at least `level` in each cell."""
     return every(
         at_least(f"{label(name)}, {cell['case']}, {cell['shift_sd']:g} sd", cell.mean(name, "coverage"), level)
         for cell in cells
@@ -114,11 +133,13 @@ def covers(cells: Iterable[CellResult], names: Iterable[str], level: float) -> V
 
 @report.claim("Pessi's Wald interval has nominal coverage: at least 94.5% at every bias")
 def wald_covers(run: Run) -> Verdict:
+    """Checked with Gaussian noise, the paper's own setting."""
     return covers(scenario(run), ["pessi_wald"], 0.945)
 
 
 @report.claim("Pessi's Wald interval is narrower than EDO's at every bias")
 def wald_is_narrower(run: Run) -> Verdict:
+    """Against EDO's Wald interval, with Gaussian noise."""
     return every(
         at_most(f"width ratio at {cell['shift_sd']:g} sd", relative_width(cell, "pessi_wald"), 1)
         for cell in scenario(run)
@@ -127,11 +148,13 @@ def wald_is_narrower(run: Run) -> Verdict:
 
 @report.claim("Ours: every rule's calibrated interval covers at least 94.5% at every bias")
 def calibrated_covers(run: Run) -> Verdict:
+    """Checked with Gaussian noise, for each packaged rule that needs calibrating."""
     return covers(scenario(run), RULES, 0.945)
 
 
 @report.claim("Ours: at zero bias, Pessi's calibrated interval is no wider than EDO's")
 def calibrated_is_narrow(run: Run) -> Verdict:
+    """Against EDO's robust interval, with Gaussian noise."""
     return every(
         at_most("width ratio", relative_width(cell, "pessi"), 1)
         for cell in run.where(case="gaussian", shift_sd=0).cells
@@ -140,10 +163,12 @@ def calibrated_is_narrow(run: Run) -> Verdict:
 
 @report.claim("Ours: they cover at least 93.5% under covariate shift, heavy tails, rare events and clusters")
 def calibrated_under_stress(run: Run) -> Verdict:
+    """Checked for EDO too, in every case but the Gaussian."""
     return covers([cell for cell in run.cells if cell["case"] != "gaussian"], ("edo", *RULES), 0.935)
 
 
 @report.claim("Ours: the bounded-bias interval covers at least 94.5% while the bias is within its bound")
 def bounded_covers(run: Run) -> Verdict:
-    bound = scenario(run)[0].cell.estimator_specs.get("bounded", {}).get("max_bias", -1)
+    """Only the cells whose true bias is within the estimator's max_bias count."""
+    bound = scenario(run)[0].cell.estimator_specs.get("bounded", {}).get("max_bias", -np.inf)
     return covers([cell for cell in scenario(run) if abs(cell.problem.truth.bias) <= bound], ["bounded"], 0.945)

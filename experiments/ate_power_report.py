@@ -1,7 +1,10 @@
 """For planning: how many units does the history save?"""
 
+from itertools import product
+
 import numpy as np
 import pandas as pd
+from ate_looks import LOOKS
 from matplotlib.figure import Figure
 from scipy.special import ndtri
 
@@ -12,11 +15,14 @@ report = Report(
     "Combining an experiment with history: power",
     "How many units does an experiment need for 80% power, and is the 5% level kept when the history is biased?",
     axes=("effect", "shift", "n"),
+    looks=LOOKS,
 )
 POWER = 0.8
+ALPHA = 0.05
 
 
 def alternative(run: Run) -> Run:
+    """The cells with the largest effect."""
     if not (effect := max(run.by("effect"), key=abs)):
         raise Missing("the run has no effect to detect")
     return run.where(effect=effect)
@@ -28,14 +34,16 @@ def alternative(run: Run) -> Run:
     "Bounded bias assumes |shift| ≤ 0.2.",
 )
 def power(run: Run) -> Figure:
-    effects, shifts = sorted(run.by("effect"), key=abs, reverse=True), sorted(run.by("shift"))
+    """A row of panels for each effect, at the least, the middle and the largest shift."""
+    effects = sorted(run.by("effect"), key=abs, reverse=True)
+    shifts = sorted(run.by("shift"))
     shifts = shifts if len(shifts) <= 3 else [shifts[0], shifts[len(shifts) // 2], shifts[-1]]
     plot = Plot(len(effects) * len(shifts), len(shifts), sharex=True, sharey="row", height=2.4)
-    for axes, (effect, shift) in zip(plot.axes, [(each, shift) for each in effects for shift in shifts], strict=True):
+    for axes, (effect, shift) in zip(plot.axes, product(effects, shifts), strict=True):
         cells = run.where(effect=effect, shift=shift).along("n", least=2)
         for name in run.estimators:
             plot.curve(axes, name, [cell["n"] for cell in cells], [cell.mean(name, "rejection") for cell in cells])
-        axes.axhline(POWER if effect else 0.05, color=BLACK, linewidth=0.8)
+        axes.axhline(POWER if effect else ALPHA, color=BLACK, linewidth=0.8)
         axes.set(title=f"effect {effect:g}, shift {shift:g}", ylim=(0, 1 if effect else 0.15))
     return plot.finish("experiment's rows n", "share of intervals that exclude zero")
 
@@ -48,7 +56,7 @@ def units(run: Run, name: str) -> Measured | None:
     if not above or powers[above].value == 1:
         return None
     low, high = np.sqrt([cells[above - 1]["n"], cells[above]["n"]])
-    share = jackknife(lambda a, b: (ndtri(POWER) - ndtri(a)) / (ndtri(b) - ndtri(a)), *powers[above - 1 : above + 1])
+    share = jackknife(lambda a, b: (ndtri(POWER) - ndtri(a)) / (ndtri(b) - ndtri(a)), powers[above - 1], powers[above])
     return jackknife(np.square, low + (high - low) * share)
 
 
@@ -56,16 +64,21 @@ def units(run: Run, name: str) -> Measured | None:
     "units", "Units needed for 80% power; blank where the sizes do not span it. SPE's test is valid at shift 0 only."
 )
 def units_table(run: Run) -> pd.DataFrame:
+    """A row for each shift, at the largest effect."""
     groups = sorted(alternative(run).by("shift").items())
-    return pd.DataFrame({"shift": shift} | {name: units(own, name) for name in run.estimators} for shift, own in groups)
+    return pd.DataFrame(
+        {"shift": shift} | {name: units(group, name) for name in run.estimators} for shift, group in groups
+    )
 
 
 def saves(run: Run, name: str) -> Verdict:
+    """Whether an estimator needs fewer units than EDO, with an unbiased history."""
     unbiased = alternative(run).where(shift=0)
-    own, alone = units(unbiased, name), units(unbiased, "edo")
-    if own is None or alone is None:
+    needed = units(unbiased, name)
+    alone = units(unbiased, "edo")
+    if needed is None or alone is None:
         raise Missing("the sizes do not span 80% power")
-    return at_least("share of EDO's units saved", 1 - own / alone, 0)
+    return at_least("share of EDO's units saved", 1 - needed / alone, 0)
 
 
 report.claim("Ours: with an unbiased history, Pessi needs fewer units than EDO")(lambda run: saves(run, "pessi"))
@@ -76,6 +89,7 @@ report.claim("Ours: with an unbiased history, a stated bound on the bias saves u
 
 @report.claim("Ours: the calibrated tests' type-I error is at most 6.5% at every size and shift")
 def level(run: Run) -> Verdict:
+    """Checked in the cells without an effect."""
     return every(
         at_most(f"{label(name)} at n = {cell['n']}, shift {cell['shift']:g}", cell.mean(name, "rejection"), 0.065)
         for cell in run.where(effect=0).cells

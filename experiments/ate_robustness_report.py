@@ -4,6 +4,7 @@ from functools import partial
 
 import numpy as np
 import pandas as pd
+from ate_looks import BIAS_AXIS, LOOKS
 from matplotlib.figure import Figure
 
 from sim.report import (
@@ -27,26 +28,32 @@ report = Report(
     "Combining an experiment with history: robustness",
     "Which wrong assumptions do the estimators survive, and how much does Lasso depend on its penalty?",
     axes=("case",),
+    looks=LOOKS,
 )
 NEGLIGIBLE = 0.2
 
 
 def scenarios(run: Run) -> dict[str, CellResult]:
-    groups = {name: own.cells for name, own in run.by("case").items() if name != "penalty"}
+    """Each scenario's one cell."""
+    groups = {name: group.cells for name, group in run.by("case").items() if name != "penalty"}
     if not groups or any(len(cells) > 1 for cells in groups.values()):
         raise Missing("each scenario needs exactly one cell")
     return {name: cell for name, (cell,) in groups.items()}
 
 
 def standardised_bias(cell: CellResult, name: str) -> Measured:
+    """Bias over RMSE."""
     return cell.mean(name, "bias") / jackknife(np.sqrt, cell.mean(name, "mse"))
 
 
 @report.figure("scenarios", "The history is unbiased throughout, so any bias comes from the wrong models.")
 def scenario_figure(run: Run) -> Figure:
-    cells, plot = scenarios(run), Plot(2, 1, sharex=True, height=2.3)
+    """Bias above and MSE below. Variants have hollow markers."""
+    cells = scenarios(run)
+    plot = Plot(panels=2, columns=1, sharex=True, height=2.3)
     for place, name in enumerate(run.estimators):
-        x = np.arange(len(cells)) + 0.7 * ((place + 0.5) / len(run.estimators) - 0.5)
+        offset = (place + 0.5) / len(run.estimators) - 0.5  # side by side within a scenario
+        x = np.arange(len(cells)) + 0.7 * offset
         look = {"linestyle": "none", "markersize": 5} | ({"markerfacecolor": "white"} if "_" in name else {})
         plot.curve(plot.axes[0], name, x, [standardised_bias(cell, name) for cell in cells.values()], **look)
         plot.curve(
@@ -61,22 +68,29 @@ def scenario_figure(run: Run) -> Figure:
 
 
 def penalties(run: Run) -> dict[float, list[CellResult]]:
-    return {penalty: own.along("shift_sd", least=2) for penalty, own in run.where(case="penalty").by("penalty").items()}
+    """Each of Lasso's penalties, and its cells in order of bias."""
+    return {
+        penalty: group.along("shift_sd", least=2) for penalty, group in run.where(case="penalty").by("penalty").items()
+    }
 
 
 @report.figure("penalty", "Lasso at several penalties λ, with Pessi for comparison. The paper uses λ = 0.8.")
 def penalty_figure(run: Run) -> Figure:
-    plot, groups = Plot(height=3.2), penalties(run)
+    """MSE over EDO's against the bias. Pessi is the same at every penalty, so it is drawn once."""
+    plot = Plot(height=3.2)
+    groups = penalties(run)
     curves = [("pessi", "pessi", next(iter(groups.values())))]
-    for title, name, cells in curves + [(f"λ = {penalty:g}", "lasso", own) for penalty, own in groups.items()]:
+    curves += [(f"λ = {penalty:g}", "lasso", cells) for penalty, cells in groups.items()]
+    for title, name, cells in curves:
         ratios = [cell.mean(name, "mse") / cell.mean("edo", "mse") for cell in cells]
         plot.curve(plot.axes[0], title, [cell["shift_sd"] for cell in cells], ratios)
     plot.log(plot.axes[0], "y")
-    return plot.finish("bias, in standard deviations of its estimate", "MSE / EDO's MSE")
+    return plot.finish(BIAS_AXIS, "MSE / EDO's MSE")
 
 
 @report.table("bias", "Bias over RMSE.")
 def bias_table(run: Run) -> pd.DataFrame:
+    """A row for each scenario."""
     shown = [name for name in run.estimators if name not in ("lasso", "nonpessi")]
     return pd.DataFrame(
         {"scenario": title} | {name: standardised_bias(cell, name) for name in shown}
@@ -85,6 +99,7 @@ def bias_table(run: Run) -> pd.DataFrame:
 
 
 def unbiased(run: Run, cases: tuple[str, ...], names: tuple[str, ...]) -> Verdict:
+    """Whether each estimator's bias is negligible in each case."""
     return every(
         between(f"{label(name)}'s bias / RMSE with {case}", standardised_bias(cell, name), -NEGLIGIBLE, NEGLIGIBLE)
         for case in cases
@@ -93,19 +108,17 @@ def unbiased(run: Run, cases: tuple[str, ...], names: tuple[str, ...]) -> Verdic
     )
 
 
-CHECKS = {
-    "Double robustness: EDO and Pessi survive a wrong outcome model or a wrong propensity": (
-        ("wrong outcome model", "wrong propensity"), ("edo", "pessi"),
-    ),
-    "With the density ratio, the history's estimate survives covariate shift and a wrong outcome model": (
-        ("covariate shift", "shift and wrong outcome"), ("history_reweighted",),
-    ),
-    "Without it, as in the paper's code, the history's estimate survives them too": (
-        ("covariate shift", "shift and wrong outcome"), ("history",),
-    ),
-}  # fmt: skip
-for statement, (where, who) in CHECKS.items():
-    report.claim(statement)(partial(unbiased, cases=where, names=who))
+ONE_WRONG_MODEL = ("wrong outcome model", "wrong propensity")
+SHIFTED = ("covariate shift", "shift and wrong outcome")
+report.claim("Double robustness: EDO and Pessi survive a wrong outcome model or a wrong propensity")(
+    partial(unbiased, cases=ONE_WRONG_MODEL, names=("edo", "pessi"))
+)
+report.claim("With the density ratio, the history's estimate survives covariate shift and a wrong outcome model")(
+    partial(unbiased, cases=SHIFTED, names=("history_reweighted",))
+)
+report.claim("Without it, as in the paper's code, the history's estimate survives them too")(
+    partial(unbiased, cases=SHIFTED, names=("history",))
+)
 report.claim("Control: with both models wrong, EDO is biased")(
     lambda run: unbiased(run, ("both wrong",), ("edo",)).negated()
 )
@@ -113,6 +126,7 @@ report.claim("Control: with both models wrong, EDO is biased")(
 
 @report.claim("Lasso is sensitive to λ: each λ is at least 10% worse than another at some bias")
 def sensitive(run: Run) -> Verdict:
+    """For every penalty, some other must beat it at some bias."""
     if len(groups := penalties(run)) < 2:
         raise Missing("the run has one penalty")
     return every(

@@ -35,12 +35,12 @@ def command(log: Path, target: Path, output: Path, as_json: bool, report: Path |
 
     Each file is CSV, TSV, Excel or Parquet. Try it on the files of `sim example`.
     """
+    from sim.analysis.policy.advice import advise
     from sim.files.read import read_table
     from sim.files.write import TABLE_SUFFIXES, write_rows
-    from sim.policy import advise
 
     options.protect([log, target], [output, report])
-    require(output.suffix.lower() in TABLE_SUFFIXES, "--output", str(output), f"one of {', '.join(TABLE_SUFFIXES)}")
+    require(output.suffix.lower() in TABLE_SUFFIXES, "output", str(output), f"one of {', '.join(TABLE_SUFFIXES)}")
     logged = read_table(log, [settings["action"], settings["reward"], *settings["context"]])
     advice = advise(logged, read_table(target, settings["context"]), **settings)
     write_rows(advice.table, output)

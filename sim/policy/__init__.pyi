@@ -1,3 +1,5 @@
+from .assessment import Assessment as Assessment
+from .estimators import LearnedPolicy as LearnedPolicy
 from .estimators import LocalPolicy as LocalPolicy
 from .estimators import TunedPolicy as TunedPolicy
 from .estimators import coin_flip as coin_flip
@@ -7,9 +9,14 @@ from .generators import rewards as rewards
 from .generators import shifts as shifts
 from .generators.problems import CellFamily as CellFamily
 from .generators.problems import Contextual as Contextual
-from .generators.problems import Logs as Logs
 from .learners import peers as peers
+from .learners.base import Learner as Learner
+from .learners.base import Model as Model
+from .learners.paper import PaperRule as PaperRule
+from .learners.tuned import TunedRule as TunedRule
+from .logs import Logs as Logs
 from .on_frames import NWLCB as NWLCB
+from .on_frames import Advice as Advice
 from .on_frames import advise as advise
 from .theory import dro as dro
 from .theory.grid import worst_case_grid as worst_case_grid

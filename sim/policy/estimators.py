@@ -1,21 +1,38 @@
-"""Policy learners as estimators for the engine."""
+"""Policy learners as estimators for a study."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from sim.arrays import Array
 from sim.errors import require
-from sim.policy.generators.problems import Decisions, Logs
+from sim.policy.learners.base import Learner, Model
+from sim.policy.learners.tuned import TunedRule
+from sim.policy.logs import Decisions, Logs
 from sim.policy.search.local import Constants
 
 
 @dataclass(frozen=True)
 class LocalPolicy:
-    """Pick the largest estimate − pessimism · width: NW-LCB at 1, greedy at 0.
+    """The paper's rule, told the problem's constants: take the largest estimate − pessimism · width.
 
-    It uses the problem's constants, times the two scales, unless `beta` is given. `bandwidth` fixes the
-    radius in place of the minimiser.
+    Args:
+        pessimism: 1 is NW-LCB, and 0 is greedy.
+        beta: The smoothness to assume, in place of the problem's.
+        lipschitz_scale: Multiplies the problem's Hölder constant.
+        noise_scale: Multiplies the problem's noise.
+        bound: The width of an empty ball, whose estimate is 0. Without it, no ball is empty.
+        bandwidth: A fixed radius, in place of the one that minimises the width.
+
+    Returns:
+        When called on `Logs`, the `Decisions`.
+
+    Example:
+        >>> from sim.policy import Contextual
+        >>> logs, truth = Contextual(n=50, targets=3).sample(np.random.default_rng(0), 2)
+        >>> LocalPolicy()(logs).action.shape
+        (2, 3)
     """
 
     pessimism: float = 1.0
@@ -29,16 +46,44 @@ class LocalPolicy:
         require(self.bandwidth is None or self.bandwidth > 0, "bandwidth", self.bandwidth, "above 0")
         require(self.lipschitz_scale >= 0, "lipschitz_scale", self.lipschitz_scale, "at least 0")
         require(self.noise_scale >= 0, "noise_scale", self.noise_scale, "at least 0")
-        self._constants(Constants(1, 1, 1))
+        self._constants(Constants(beta=1, lipschitz=1, noise=1))  # checks beta and bound
 
     def _constants(self, told: Constants) -> Constants:
-        beta = told.beta if self.beta is None else self.beta
-        return Constants(beta, told.lipschitz * self.lipschitz_scale, told.noise * self.noise_scale, self.bound)
+        return Constants(
+            beta=told.beta if self.beta is None else self.beta,
+            lipschitz=told.lipschitz * self.lipschitz_scale,
+            noise=told.noise * self.noise_scale,
+            bound=self.bound,
+        )
 
     def __call__(self, logs: Logs) -> Decisions:
+        """Decide at every replication's targets."""
         fit = logs.fit(self._constants(logs.constants), self.bandwidth)
-        # An arm with no rows has an infinite width, which is not a failure.
-        return Decisions(fit.choose(self.pessimism), fit.estimate, np.nan_to_num(fit.width))
+        return Decisions(action=fit.choose(self.pessimism), estimate=fit.estimate, width=_finite(fit.width))
+
+
+@dataclass(frozen=True)
+class LearnedPolicy:
+    """Any learner as an estimator.
+
+    Args:
+        learner: A `Learner`. In YAML, it is a config with a `_target_` of its own.
+
+    Returns:
+        When called on `Logs`, the `Decisions`.
+
+    Example:
+        >>> from sim.policy import Contextual, PaperRule
+        >>> logs, truth = Contextual(n=50, targets=3).sample(np.random.default_rng(0), 2)
+        >>> LearnedPolicy(PaperRule(noise=0.5))(logs).width.shape
+        (2, 3, 2)
+    """
+
+    learner: Learner
+
+    def __call__(self, logs: Logs) -> Decisions:
+        """Fit the learner to each replication, and decide at its targets."""
+        return _decide([self.learner.fit(log.contexts, log.actions, log.rewards) for log in logs.each()], logs)
 
 
 @dataclass(frozen=True)
@@ -48,13 +93,32 @@ class TunedPolicy:
     greedy: bool = False
 
     def __call__(self, logs: Logs) -> Decisions:
-        parts = []
-        for model, targets in zip(logs.tuned, logs.targets, strict=True):
-            fit = model.fit(targets, trusting=not self.greedy)
-            parts.append((fit.choose(model.pessimism * (not self.greedy)), fit.estimate, np.nan_to_num(fit.width)))
-        return Decisions(*map(np.stack, zip(*parts, strict=True)))
+        """Tune on each replication, and decide at its targets."""
+        rule = TunedRule()
+        models = logs.once(rule, lambda: [rule.fit(log.contexts, log.actions, log.rewards) for log in logs.each()])
+        return _decide([model.greedy() for model in models] if self.greedy else models, logs)
 
 
 def coin_flip(logs: Logs, rng: np.random.Generator) -> Array:
     """A control that learns nothing."""
     return rng.integers(logs.arms, size=logs.targets.shape[:2])
+
+
+def _decide(models: Sequence[Model], logs: Logs) -> Decisions:
+    """Apply each replication's model to its targets."""
+    shape = logs.targets.shape[:2]
+    action = np.empty(shape, np.int64)
+    estimate = np.zeros((*shape, logs.arms))
+    width = np.full(estimate.shape, np.inf)
+    for replication, model in enumerate(models):
+        assessment = model.assess(logs.targets[replication])
+        known_arms = assessment.estimate.shape[1]  # a model has not heard of arms past the last one logged
+        action[replication] = assessment.choose(model.pessimism)
+        estimate[replication, :, :known_arms] = assessment.estimate
+        width[replication, :, :known_arms] = assessment.width
+    return Decisions(action=action, estimate=estimate, width=_finite(width))
+
+
+def _finite(width: Array) -> Array:
+    """An arm with no rows has an infinite width, which a study would count as a failure. A NaN is one."""
+    return np.asarray(np.minimum(width, np.finfo(np.float64).max))

@@ -25,14 +25,20 @@ def against_tree(dim, faster=None, *, n=200_000, layout="uniform", arms=2, noise
 
     def baseline():
         for arm, count in counts.items():
-            own = actions == arm
-            rewards[own][cKDTree(contexts[own]).query(targets, round(count))[1]].reshape(queries, -1).mean(axis=1)
+            taken = actions == arm
+            _, nearest = cKDTree(contexts[taken]).query(targets, round(count))
+            rewards[taken][nearest].reshape(queries, -1).mean(axis=1)
 
-    unusual = [layout] * (layout != "uniform") + [f"{arms} arms"] * (arms > 2) + [f"noise {noise}"] * (noise != 0.5)
-    unusual += [f"{queries} queries"] * (queries != 2000)
+    is_usual = {
+        layout: layout == "uniform",
+        f"{arms} arms": arms == 2,
+        f"noise {noise}": noise == 0.5,
+        f"{queries} queries": queries == 2000,
+    }
+    unusual = [setting for setting, usual in is_usual.items() if not usual]
     work = ", ".join([f"NW-LCB, n = {n:,}, d = {dim}", *unusual])
-    own = best(lambda: policy.fit(contexts, actions, rewards).predict(targets))
-    return Ratio(work, own, "cKDTree", best(baseline), faster)
+    seconds = best(lambda: policy.fit(contexts, actions, rewards).predict(targets))
+    return Ratio(work, seconds, "cKDTree", best(baseline), faster)
 
 
 def ratios():

@@ -1,67 +1,86 @@
 """The page of `sim policy --report`."""
 
+from functools import partial
+from math import ceil
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import numpy as np
 from matplotlib.figure import Figure
 
+from sim.analysis.policy.result import Advice
 from sim.report.looks import BLACK, BLUE, GREY, RED
 from sim.report.page import write_analysis
 from sim.report.style import Plot, plain
 
-if TYPE_CHECKING:
-    from sim.analysis.policy.advice import Advice
-
 _MOST_POINTS, _MOST_ACTIONS = 3000, 8
+_BINS = 30
 
 
 def _thinned(rows: int) -> slice:
-    return slice(None, None, -(-rows // _MOST_POINTS))
+    return slice(None, None, ceil(rows / _MOST_POINTS))
 
 
-def _columns(advice: "Advice") -> list[tuple[int, str]]:
-    """The one or two columns that weigh most, in their own order."""
-    names, weights = zip(*advice.learner.constants_["weights"].items(), strict=True)
-    return [(place, names[place]) for place in sorted(np.argsort(-np.array(weights), kind="stable")[:2])]
+def _heaviest_columns(advice: Advice) -> tuple[int, int | None]:
+    """The places of the two columns that weigh most, in their own order. There may be only one."""
+    weights = np.array(list(advice.policy.weights.values()))
+    places = sorted(np.argsort(-weights, kind="stable")[:2].tolist())
+    return places[0], places[1] if len(places) > 1 else None
 
 
-def decisions(advice: "Advice") -> Figure:
-    shown, columns, plot = _thinned(len(advice.table)), _columns(advice), Plot(height=4)
-    table, targets = advice.table.iloc[shown], advice.contexts[1][shown]
-    x, y = targets[:, columns[0][0]], targets[:, columns[1][0]] if columns[1:] else table["estimate"].to_numpy()
-    rest = np.ones(len(table), bool)
-    for action in table["action"].value_counts().index[:_MOST_ACTIONS]:
-        own = (table["action"] == action).to_numpy()
-        plot.line(plot.axes[0], f" {action}", x[own], y[own], linestyle="none")
-        rest &= ~own
+def decisions(advice: Advice) -> Figure:
+    """The targets, coloured by their action."""
+    shown = _thinned(len(advice.table))
+    table, targets = advice.table.iloc[shown], advice.target_contexts[shown]
+    names = advice.policy.design.names
+    across, up = _heaviest_columns(advice)
+    x = targets[:, across]
+    y = table["estimate"].to_numpy() if up is None else targets[:, up]
+
+    plot = Plot(height=4)
+    commonest = table["action"].value_counts().index[:_MOST_ACTIONS]
+    for action in commonest:
+        taken = (table["action"] == action).to_numpy()
+        # The space keeps matplotlib from hiding a label that starts with an underscore.
+        plot.line(plot.axes[0], f" {action}", x[taken], y[taken], linestyle="none")
+    rest = ~table["action"].isin(commonest).to_numpy()
     if rest.any():
         plot.line(plot.axes[0], "other actions", x[rest], y[rest], color=BLACK, marker=".", linestyle="none")
-    return plot.finish(columns[0][1], columns[1][1] if columns[1:] else "estimated reward")
+    return plot.finish(names[across], "estimated reward" if up is None else names[up])
 
 
-def coverage(advice: "Advice") -> Figure:
-    columns, (log, targets), plot = _columns(advice), advice.contexts, Plot(2, 2, height=3.2)
-    left, right = plot.axes
-    log, shown = log[_thinned(len(log))], _thinned(len(targets))
-    targets, thin = targets[shown], advice.table["thin_support"].to_numpy()[shown]
-    groups = ("log", log, GREY), ("target", targets[~thin], BLUE), ("target with thin support", targets[thin], RED)
-    for level, (name, rows, colour) in enumerate(groups):
-        y = rows[:, columns[1][0]] if columns[1:] else np.full(len(rows), level)
-        look = {"color": colour, "marker": ".x"[level // 2], "linestyle": "none", "alpha": 0.4 + 0.3 * level}
-        plot.line(left, name, rows[:, columns[0][0]], y, **look)
-    left.set(xlabel=plain(columns[0][1]), ylabel=plain(columns[-1][1]))
-    left.yaxis.set_visible(len(columns) > 1)
-    right.hist(advice.table["support"], 30, color=BLUE)
-    right.set(xlabel="logged rows of the chosen action nearby", ylabel="targets")
+def coverage(advice: Advice) -> Figure:
+    """Where the log and the targets lie, beside a histogram of the support."""
+    shown = _thinned(len(advice.table))
+    targets, thin = advice.target_contexts[shown], advice.table["thin_support"].to_numpy()[shown]
+    log = advice.log_contexts[_thinned(len(advice.log_contexts))]
+    groups = [
+        ("log", log, {"color": GREY, "marker": ".", "alpha": 0.4}),
+        ("target", targets[~thin], {"color": BLUE, "marker": ".", "alpha": 0.7}),
+        ("target with thin support", targets[thin], {"color": RED, "marker": "x", "alpha": 1.0}),
+    ]
+    names = advice.policy.design.names
+    across, up = _heaviest_columns(advice)
+
+    plot = Plot(2, 2, height=3.2)
+    scatter, histogram = plot.axes
+    for level, (name, rows, look) in enumerate(groups):
+        y = np.full(len(rows), level) if up is None else rows[:, up]
+        plot.line(scatter, name, rows[:, across], y, linestyle="none", **look)
+    scatter.set_xlabel(plain(names[across]))
+    if up is None:
+        scatter.yaxis.set_visible(False)
+    else:
+        scatter.set_ylabel(plain(names[up]))
+    histogram.hist(advice.table["support"], _BINS, color=BLUE)
+    histogram.set(xlabel="logged rows of the chosen action nearby", ylabel="targets")
     return plot.finish()
 
 
-def write_decisions_page(advice: "Advice", title: str, path: Path) -> None:
+def write_decisions_page(advice: Advice, title: str, path: Path) -> None:
+    """Write the advice in words, both figures and the table of actions to one HTML file."""
     figures = {
-        "The action chosen for each target, on the columns that weigh most.": lambda: decisions(advice),
-        "Coverage: where the log and the targets lie, and how much data is behind each decision.": lambda: coverage(
-            advice
-        ),
+        "The action chosen for each target, on the columns that weigh most.": decisions,
+        "Coverage: where the log and the targets lie, and how much data is behind each decision.": coverage,
     }
-    write_analysis(path, title, advice.paragraphs(), figures, [(advice.actions, "How often each action is taken.")])
+    drawn = {caption: partial(draw, advice) for caption, draw in figures.items()}
+    write_analysis(path, title, advice.paragraphs(), drawn, [(advice.actions, "How often each action is taken.")])

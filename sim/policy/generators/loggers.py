@@ -28,6 +28,7 @@ class BestArm:
         require(0 < self.zeta <= 1, "zeta", self.zeta, "above 0 and at most 1")
 
     def __call__(self, means: Array, rng: np.random.Generator) -> Array:
+        """Draw an action for each row."""
         best = means.argmax(axis=1)
         return np.where(rng.random(len(means)) < self.zeta, best, _other_than(best, means, rng))
 
@@ -42,6 +43,7 @@ class RareArm:
         require(self.rows > 0, "rows", self.rows, "above 0")
 
     def __call__(self, means: Array, rng: np.random.Generator) -> Array:
+        """Draw an action for each row."""
         actions = np.asarray(means.argmax(axis=1))
         rare = rng.random(len(means)) < self.rows / len(means)
         actions[rare] = _other_than(actions[rare], means[rare], rng)
@@ -58,6 +60,7 @@ class SecondArm:
         require(0 < self.zeta <= 0.5, "zeta", self.zeta, "above 0 and at most 0.5")
 
     def __call__(self, means: Array, rng: np.random.Generator) -> Array:
+        """Draw an action for each row."""
         return rng.random(len(means)) < self.zeta
 
 
@@ -74,6 +77,8 @@ class Mostly:
         require(self.top >= 1, "top", self.top, "at least 1")
 
     def __call__(self, means: Array, rng: np.random.Generator) -> Array:
+        """Draw an action for each row."""
         rank = rng.integers(min(self.top, means.shape[1]), size=len(means))
-        usual = np.argsort(-means, axis=1)[np.arange(len(means)), rank] if self.arm is None else self.arm
+        best_first = np.argsort(-means, axis=1)
+        usual = best_first[np.arange(len(means)), rank] if self.arm is None else self.arm
         return np.where(rng.random(len(means)) < self.explore, uniform(means, rng), usual)

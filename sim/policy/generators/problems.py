@@ -1,4 +1,4 @@
-"""Offline contextual bandits as problems for the engine."""
+"""Offline contextual bandits as problems for a study."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -6,87 +6,38 @@ from functools import cached_property
 
 import numpy as np
 
-from sim.arrays import Array, kernel, read_only
+from sim.arrays import Array, kernel
 from sim.errors import InputError, require
 from sim.noise import Noise
 from sim.policy.generators import loggers
-from sim.policy.generators.rewards import MOST_CELLS, Bumps, Cusps
+from sim.policy.generators.rewards import Bumps, Cusps
+from sim.policy.generators.scoring import Offline
 from sim.policy.generators.shifts import Cells, NoShift, Shift
-from sim.policy.learners.tuning import Tuned
-from sim.policy.search.local import Constants, LocalFit, LocalMeans
+from sim.policy.logs import Logs
+from sim.policy.search.local import Constants
 
-Draw = Callable[[Array, np.random.Generator], Array]
-
-
-@dataclass(frozen=True)
-class Logs:
-    """What a learner sees. It is told the smoothness and the noise, but neither alpha nor zeta."""
-
-    contexts: Array  # (replications, rows, dim)
-    actions: Array  # (replications, rows), counting from 0
-    rewards: Array  # (replications, rows)
-    targets: Array  # (replications, targets, dim)
-    arms: int
-    constants: Constants
-    _fits: dict[tuple[Constants, float | None], LocalFit] = field(default_factory=dict, init=False, repr=False)
-
-    @cached_property
-    def _indexes(self) -> list[LocalMeans]:
-        logs = zip(self.contexts, self.actions, self.rewards, strict=True)
-        return [LocalMeans(contexts, actions, rewards, self.arms) for contexts, actions, rewards in logs]
-
-    @cached_property
-    def tuned(self) -> list[Tuned]:
-        """Every replication's self-tuned model."""
-        logs = zip(self.contexts, self.actions, self.rewards, strict=True)
-        return [Tuned(contexts, actions, rewards, self.arms) for contexts, actions, rewards in logs]
-
-    def fit(self, constants: Constants, bandwidth: float | None = None) -> LocalFit:
-        """Every replication's balls at its targets, computed once for all estimators."""
-        if (constants, bandwidth) not in self._fits:
-            pairs = zip(self._indexes, self.targets, strict=True)
-            fits = [vars(index.fit(at, constants, bandwidth=bandwidth)).values() for index, at in pairs]
-            self._fits[constants, bandwidth] = LocalFit(*map(read_only, zip(*fits, strict=True)))
-        return self._fits[constants, bandwidth]
-
-
-@dataclass(frozen=True)
-class Decisions:
-    """Actions (replications, targets), with the bounds (replications, targets, arms) behind them."""
-
-    action: Array
-    estimate: Array
-    width: Array
-
-
-class Offline:
-    """Scoring that contextual problems share. Their truth is the mean rewards at the targets."""
-
-    def score(self, output: Decisions | Array, truth: Array) -> dict[str, Array]:
-        """SubOpt and, where there are bounds, the share of them that miss the true mean."""
-        actions = np.asarray(output.action if isinstance(output, Decisions) else output)
-        if actions.shape != truth.shape[:2] or not np.isin(actions, np.arange(truth.shape[2])).all():
-            raise ValueError(
-                f"expected an arm from 0 to {truth.shape[2] - 1} for each replication and target, "
-                f"{truth.shape[:2]}; got shape {actions.shape}"
-            )
-        chosen = np.take_along_axis(truth, actions.astype(np.int64)[..., None], axis=2)[..., 0]
-        scores = {"subopt": (truth.max(axis=2) - chosen).mean(axis=1)}
-        if isinstance(output, Decisions):
-            scores["miss"] = (abs(output.estimate - truth) > output.width).mean(axis=(1, 2))
-        return scores
-
-    def compile(self) -> None:
-        """Compile the kernels, so that workers find them in the cache."""
-        for dim in (1, 2):
-            logs, _ = CellFamily(n=16, dim=dim, targets=1).sample(np.random.default_rng(0), 1)
-            logs.fit(logs.constants)
-            logs.fit(logs.constants, 0.1)
+Draw = Callable[[Array, np.random.Generator], Array]  # a reward or a logger
 
 
 @dataclass(frozen=True)
 class Contextual(Offline):
-    """Any reward, shift, logger and noise. SubOpt is averaged over `targets` draws from the target."""
+    """A contextual bandit made of any reward, shift, logger and noise.
+
+    Args:
+        n: Logged rows.
+        dim: Context columns.
+        reward: Maps contexts (rows, dim) and a generator to mean rewards (rows, arms).
+        shift: Draws the log's contexts with `source`, and the targets with `target`.
+        logger: Maps the mean rewards and a generator to the logged actions.
+        noise: What is added to a mean reward.
+        targets: Draws from the target, over which SubOpt is averaged.
+
+    Example:
+        >>> problem = Contextual(n=50, targets=3)
+        >>> logs, truth = problem.sample(np.random.default_rng(0), 2)
+        >>> problem.score(truth.argmax(axis=2), truth)
+        {'subopt': array([0., 0.])}
+    """
 
     n: int = 1000
     dim: int = 1
@@ -103,43 +54,65 @@ class Contextual(Offline):
 
     @property
     def replication_bytes(self) -> int:
-        return 8 * (self.n + self.targets) * (3 * self.dim + 6)
+        """Roughly: three copies of each context, and six more numbers a row."""
+        return np.dtype(float).itemsize * (self.n + self.targets) * (3 * self.dim + 6)
 
     @property
     def constants(self) -> Constants:
-        """A reward that states no smoothness is taken to be 1-Lipschitz."""
-        beta, holder = getattr(self.reward, "beta", 1.0), getattr(self.reward, "holder", 1.0)
-        return Constants(beta, holder, self.noise.sigma)
+        """What NW-LCB is told. A reward that states no smoothness is taken to be 1-Lipschitz."""
+        return Constants(
+            beta=getattr(self.reward, "beta", 1.0),
+            lipschitz=getattr(self.reward, "holder", 1.0),
+            noise=self.noise.sigma,
+        )
 
     def sample(self, rng: np.random.Generator, size: int) -> tuple[Logs, Array]:
-        n, rows = self.n, self.n + self.targets
-        places, actions = np.empty((size, rows, self.dim)), np.empty((size, n), np.int64)
-        rewards, truth = self.noise(rng, (size, n)), []
-        for place, action, reward in zip(places, actions, rewards, strict=True):
-            place[:n] = _shaped(self.shift.source(rng, n, self.dim), (n, self.dim), self.shift)
-            place[n:] = _shaped(self.shift.target(rng, rows - n, self.dim), place[n:].shape, self.shift)
-            means = np.asarray(self.reward(place, rng), np.float64)
-            arms = _shaped(means, (rows, means.shape[1] if means.ndim == 2 else "arms"), self.reward).shape[1]
-            action[:] = _shaped(self.logger(means[:n], rng), (n,), self.logger)
-            if action.view(np.uint64).max() >= arms:
+        """Draw `size` replications: their `Logs`, and the mean rewards (replications, targets, arms)."""
+        n, targets, dim = self.n, self.targets, self.dim
+        # The log's contexts and then the targets, since a random reward must see both in one call.
+        contexts = np.empty((size, n + targets, dim))
+        actions = np.empty((size, n), np.int64)
+        rewards = self.noise(rng, (size, n))
+        truths = []
+        for each in range(size):
+            contexts[each, :n] = _shaped(self.shift.source(rng, n, dim), (n, dim), self.shift)
+            contexts[each, n:] = _shaped(self.shift.target(rng, targets, dim), (targets, dim), self.shift)
+            means = np.asarray(self.reward(contexts[each], rng), np.float64)
+            _shaped(means, (n + targets, means.shape[1] if means.ndim == 2 else "arms"), self.reward)
+            arms = means.shape[1]
+            actions[each] = _shaped(self.logger(means[:n], rng), (n,), self.logger)
+            if actions[each].view(np.uint64).max() >= arms:  # unsigned, a negative arm is huge
                 raise InputError(f"{_name(self.logger)} logged an arm outside 0 to {arms - 1}")
-            reward += _chosen(means, action)
-            truth.append(means[n:].copy())
-        if not np.isfinite(places.sum()):
+            rewards[each] += _logged_means(means, actions[each])
+            truths.append(means[n:].copy())
+        if not np.isfinite(contexts.sum()):
             raise InputError(f"{_name(self.shift)} drew a context that is not finite")
-        return Logs(places[:, :n], actions, rewards, places[:, n:], arms, self.constants), np.stack(truth)
+        logs = Logs(
+            contexts=contexts[:, :n],
+            actions=actions,
+            rewards=rewards,
+            targets=contexts[:, n:],
+            arms=arms,
+            constants=self.constants,
+        )
+        return logs, np.stack(truths)
+
+    def compile(self) -> None:
+        """Compile the search and the generators, so that workers find them in the cache."""
+        super().compile()
+        CellFamily(n=16, targets=1).sample(np.random.default_rng(0), 1)
 
 
 @kernel
-def _chosen(means: Array, actions: Array) -> Array:
-    chosen = np.empty(len(actions))
+def _logged_means(means: Array, actions: Array) -> Array:
+    logged = np.empty(len(actions))
     for row, arm in enumerate(actions):
-        chosen[row] = means[row, arm]
-    return chosen
+        logged[row] = means[row, arm]
+    return logged
 
 
 def _name(part: object) -> str:
-    part = getattr(part, "func", part)
+    part = getattr(part, "func", part)  # a function with keywords comes as a partial
     return f"{part.__module__}.{getattr(part, '__qualname__', type(part).__qualname__)}"
 
 
@@ -152,7 +125,24 @@ def _shaped(array: Array, shape: tuple[int | str, ...], maker: object) -> Array:
 
 @dataclass(frozen=True)
 class CellFamily(Offline):
-    """One member of the hard family: bumps and a shift on the same grid of cells^dim cells."""
+    """One member of the hard family of Theorem 1: bumps and a shift on the same grid of cells.
+
+    Args:
+        n: Logged rows.
+        dim: Context columns.
+        alpha: The transfer exponent. The larger, the less of the log lies where the targets do.
+        beta: The rewards' smoothness.
+        cells: Cells along each axis.
+        zeta: The chance that the logger takes arm 1.
+        lipschitz: Scales the bumps.
+        sigma: The noise's standard deviation.
+        targets: Draws from the target, over which SubOpt is averaged.
+
+    Example:
+        >>> logs, truth = CellFamily(n=50, cells=3).sample(np.random.default_rng(0), 1)
+        >>> np.unique(truth)
+        array([-0.0625,  0.    ,  0.0625])
+    """
 
     n: int = 2048
     dim: int = 1
@@ -166,18 +156,40 @@ class CellFamily(Offline):
 
     def __post_init__(self) -> None:
         require(self.sigma > 0, "sigma", self.sigma, "above 0")
-        count = self.cells**self.instance.dim  # building the instance checks the other fields
-        require(count <= MOST_CELLS, "cells", self.cells, f"such that cells^dim is at most {MOST_CELLS:,}")
+        self.bumps.cell_count(self.instance.dim)  # these check the other fields
+
+    @property
+    def bumps(self) -> Bumps:
+        """The rewards."""
+        return Bumps(beta=self.beta, lipschitz=self.lipschitz, cells=self.cells)
+
+    @property
+    def shift(self) -> Cells:
+        """The source and the target."""
+        return Cells(cells=self.cells, alpha=self.alpha)
 
     @cached_property
     def instance(self) -> Contextual:
-        reward, shift = Bumps(self.beta, self.lipschitz, self.cells), Cells(self.cells, self.alpha)
-        logger, noise = loggers.SecondArm(self.zeta), Noise(sigma=self.sigma)
-        return Contextual(self.n, self.dim, reward, shift, logger, noise, self.targets)
+        """The same problem, in its parts."""
+        return Contextual(
+            n=self.n,
+            dim=self.dim,
+            reward=self.bumps,
+            shift=self.shift,
+            logger=loggers.SecondArm(self.zeta),
+            noise=Noise(sigma=self.sigma),
+            targets=self.targets,
+        )
 
     @property
     def replication_bytes(self) -> int:
+        """A replication's rough need of memory."""
         return self.instance.replication_bytes
 
     def sample(self, rng: np.random.Generator, size: int) -> tuple[Logs, Array]:
+        """Draw `size` replications: their `Logs`, and the mean rewards (replications, targets, arms)."""
         return self.instance.sample(rng, size)
+
+    def compile(self) -> None:
+        """Compile the search and the generators, so that workers find them in the cache."""
+        self.instance.compile()

@@ -13,6 +13,14 @@ from sim.arrays import Array, kernel
 from sim.errors import require
 
 MOST_CELLS = 10**8
+_MOST_ARMS = 10_000
+_COSINES = 20  # in each of the waves
+# A bump is flat to 4/16 of a side from its cell's centre, and falls to 0 over the next 3/16.
+_FOOT, _SLOPE, _SIDE = 7, 3, 16
+
+
+def _check_arms(arms: int) -> None:
+    require(2 <= arms <= _MOST_ARMS, "arms", arms, f"from 2 to {_MOST_ARMS:,}")
 
 
 @dataclass(frozen=True)
@@ -25,11 +33,10 @@ class Holder:
     def __post_init__(self) -> None:
         require(0 < self.beta <= 1, "beta", self.beta, "above 0 and at most 1")
         require(0 < self.lipschitz < inf, "lipschitz", self.lipschitz, "finite and above 0")
-        arms = getattr(self, "arms", 2)
-        require(2 <= arms <= 10_000, "arms", arms, "from 2 to 10,000")
 
     @property
     def holder(self) -> float:
+        """The Hölder constant that NW-LCB is told."""
         return self.lipschitz
 
 
@@ -39,7 +46,12 @@ class Cusps(Holder):
 
     arms: int = 2
 
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        _check_arms(self.arms)
+
     def __call__(self, contexts: Array, rng: np.random.Generator) -> Array:
+        """The mean rewards (rows, arms)."""
         peaks = (np.arange(self.arms) + 0.5) / self.arms
         squares = sum((axis[:, None] - peaks) ** 2 for axis in contexts.T)
         return np.asarray(-self.lipschitz * squares ** (self.beta / 2))
@@ -58,11 +70,13 @@ class Series(Holder):
 
     def __post_init__(self) -> None:
         super().__post_init__()
+        _check_arms(self.arms)
         require(1 <= self.levels <= 40, "levels", self.levels, "from 1 to 40")
         require(self.seed >= 0, "seed", self.seed, "at least 0")
 
     def __call__(self, contexts: Array, rng: np.random.Generator) -> Array:
-        own = np.random.default_rng(self.seed)
+        """The mean rewards (rows, arms)."""
+        instance = np.random.default_rng(self.seed)
         frequency = np.pi * 2.0 ** np.arange(self.levels)
         height = (frequency / np.pi) ** -self.beta
         # Over a distance h a term moves by at most height · min(2, frequency · h). The sum of those
@@ -71,9 +85,10 @@ class Series(Holder):
         constant = (np.minimum(2, np.outer(h, frequency)) @ height / h**self.beta).max()
         means = np.zeros((len(contexts), self.arms))
         for level in range(self.levels):
-            direction = own.standard_normal((contexts.shape[1], self.arms))
+            direction = instance.standard_normal((contexts.shape[1], self.arms))
             direction *= frequency[level] / np.linalg.norm(direction, axis=0)
-            means += height[level] * np.cos(contexts @ direction + own.uniform(0, 2 * np.pi, self.arms))
+            phase = instance.uniform(0, 2 * np.pi, self.arms)
+            means += height[level] * np.cos(contexts @ direction + phase)
         return np.asarray(means * self.lipschitz / constant)
 
 
@@ -92,29 +107,40 @@ class Bumps(Holder):
 
     @property
     def height(self) -> float:
-        return float(self.lipschitz * (3 / (16 * self.cells)) ** self.beta)
+        """The reward on a core: as much as the smoothness allows over the bump's slope."""
+        return float(self.lipschitz * (_SLOPE / (_SIDE * self.cells)) ** self.beta)
 
     @property
     def holder(self) -> float:
-        return float(self.lipschitz * max(1, 2 * (3 / 8) ** self.beta))
+        """The Hölder constant. Two cores of opposite sign differ by two heights, half a side apart."""
+        return float(self.lipschitz * max(1, 2 * (2 * _SLOPE / _SIDE) ** self.beta))
+
+    def cell_count(self, dim: int) -> int:
+        """The number of cells in all. Too many are refused."""
+        count = int(self.cells**dim)
+        require(count <= MOST_CELLS, "cells", self.cells, f"such that cells^dim is at most {MOST_CELLS:,}")
+        return count
 
     def __call__(self, contexts: Array, rng: np.random.Generator) -> Array:
-        count = self.cells ** contexts.shape[1]
-        require(count <= MOST_CELLS, "cells", self.cells, f"such that cells^dim is at most {MOST_CELLS:,}")
-        return _bumps(contexts, rng.integers(2, size=count, dtype=np.int8), self.cells, self.height)
+        """Draw the signs, and return the mean rewards (rows, 2)."""
+        rises = rng.integers(2, size=self.cell_count(contexts.shape[1]), dtype=np.int8)
+        return _bumps(contexts, rises, self.cells, self.height)
 
 
 @kernel
-def _bumps(contexts: Array, signs: Array, cells: int, height: float) -> Array:
+def _bumps(contexts: Array, rises: Array, cells: int, height: float) -> Array:
     means = np.empty((len(contexts), 2))
     for row in range(len(contexts)):
         cell, distance = 0, 0.0  # the sup-distance from the cell's centre, in sides
         for axis in range(contexts.shape[1]):
             place = contexts[row, axis] * cells
             index = min(max(int(place), 0), cells - 1)
-            cell, distance = cell * cells + index, max(distance, abs(place - index - 0.5))
+            cell = cell * cells + index
+            distance = max(distance, abs(place - index - 0.5))
+        sign = 2 * rises[cell] - 1
+        profile = min(max((_FOOT - _SIDE * distance) / _SLOPE, 0.0), 1.0)
         means[row, 0] = 0.0
-        means[row, 1] = (2 * signs[cell] - 1) * height * min(max((7 - 16 * distance) / 3, 0.0), 1.0)
+        means[row, 1] = sign * height * profile
     return means
 
 
@@ -130,16 +156,17 @@ class Waves:
     length_scale: float = 0.35
 
     def __post_init__(self) -> None:
-        require(2 <= self.arms <= 10_000, "arms", self.arms, "from 2 to 10,000")
+        _check_arms(self.arms)
         require(self.relevant >= 1, "relevant", self.relevant, "at least 1")
         require(self.length_scale > 0, "length_scale", self.length_scale, "above 0")
 
     def __call__(self, contexts: Array, rng: np.random.Generator) -> Array:
-        used, terms = contexts[:, : self.relevant], 20
-        frequencies = rng.standard_normal((terms, used.shape[1], self.arms)) / self.length_scale
-        phases = rng.uniform(0, 2 * np.pi, (terms, self.arms))
+        """Draw the waves, and return the mean rewards (rows, arms)."""
+        used = contexts[:, : self.relevant]
+        frequencies = rng.standard_normal((_COSINES, used.shape[1], self.arms)) / self.length_scale
+        phases = rng.uniform(0, 2 * np.pi, (_COSINES, self.arms))
         waves = (np.cos(used @ frequency + phase) for frequency, phase in zip(frequencies, phases, strict=True))
-        return np.asarray(sum(waves) * np.sqrt(2 / terms))
+        return np.asarray(sum(waves) * np.sqrt(2 / _COSINES))
 
 
 @dataclass(frozen=True)
@@ -149,4 +176,5 @@ class Flat(Holder):
     gap: float = 1.0
 
     def __call__(self, contexts: Array, rng: np.random.Generator) -> Array:
+        """The mean rewards (rows, 2)."""
         return np.tile([self.gap, 0.0], (len(contexts), 1))

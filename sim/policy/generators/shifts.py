@@ -14,17 +14,25 @@ from sim.arrays import Array, kernel
 from sim.errors import require
 
 _CORE, _INNER = 1 / 2, 7 / 8  # the sides of a cell's core and of the cube inside its rim, in cell sides
+_CENTRES = 1025  # along the diagonal, where the least ratio is sought
+_POINT = 1e-9  # the radius of a ball that tests whether its centre is in a support
 
 
 class Shift(Protocol):
-    def source(self, rng: np.random.Generator, rows: int, dim: int) -> Array: ...
-    def target(self, rng: np.random.Generator, rows: int, dim: int) -> Array: ...
+    """Where the log's contexts come from, and where the targets do."""
+
+    def source(self, rng: np.random.Generator, rows: int, dim: int) -> Array:
+        """Draw contexts (rows, dim) from P."""
+
+    def target(self, rng: np.random.Generator, rows: int, dim: int) -> Array:
+        """Draw contexts (rows, dim) from Q."""
 
 
 def _share(centres: Array, radius: float, low: float = 0, high: float = 1, power: float = 1) -> Array:
     """Mass within `radius`, axis by axis, of the law on [low, high] whose distribution is x^power."""
-    ends = np.clip((np.stack([centres - radius, centres + radius]) - low) / (high - low), 0, 1) ** power
-    return np.asarray(ends[1] - ends[0])
+    ends = np.stack([centres - radius, centres + radius])
+    below_start, below_end = np.clip((ends - low) / (high - low), 0, 1) ** power
+    return np.asarray(below_end - below_start)
 
 
 @dataclass(frozen=True)
@@ -33,18 +41,23 @@ class NoShift:
 
     @property
     def exponent(self) -> float:
+        """The transfer exponent: P(B) ≥ c · radius^exponent · Q(B) for the balls B around targets."""
         return 0.0
 
     def source(self, rng: np.random.Generator, rows: int, dim: int) -> Array:
+        """Draw contexts (rows, dim) from P."""
         return rng.random((rows, dim))
 
     def target(self, rng: np.random.Generator, rows: int, dim: int) -> Array:
+        """Draw contexts (rows, dim) from Q."""
         return rng.random((rows, dim))
 
     def source_mass(self, centres: Array, radius: float) -> Array:
+        """P's mass in the ball around each of the centres (rows, dim)."""
         return np.asarray(_share(centres, radius).prod(axis=1))
 
     def target_mass(self, centres: Array, radius: float) -> Array:
+        """Q's mass in the ball around each of the centres (rows, dim)."""
         return np.asarray(_share(centres, radius).prod(axis=1))
 
 
@@ -58,9 +71,11 @@ class Nested(NoShift):
         require(0 < self.side <= 1, "side", self.side, "above 0 and at most 1")
 
     def target(self, rng: np.random.Generator, rows: int, dim: int) -> Array:
+        """Draw contexts (rows, dim) from Q."""
         return self.side * rng.random((rows, dim))
 
     def target_mass(self, centres: Array, radius: float) -> Array:
+        """Q's mass in the ball around each of the centres (rows, dim)."""
         return np.asarray(_share(centres, radius, high=self.side).prod(axis=1))
 
 
@@ -75,14 +90,17 @@ class Polynomial(NoShift):
 
     @property
     def exponent(self) -> float:
+        """The transfer exponent: P(B) ≥ c · radius^exponent · Q(B) for the balls B around targets."""
         return self.alpha
 
     def source(self, rng: np.random.Generator, rows: int, dim: int) -> Array:
+        """Draw contexts (rows, dim) from P."""
         contexts = rng.random((rows, dim))
         contexts[:, 0] **= 1 / (self.alpha + 1)
         return contexts
 
     def source_mass(self, centres: Array, radius: float) -> Array:
+        """P's mass in the ball around each of the centres (rows, dim)."""
         first = _share(centres[:, 0], radius, power=self.alpha + 1)
         return np.asarray(first * super().source_mass(centres[:, 1:], radius))
 
@@ -98,23 +116,28 @@ class Outside(NoShift):
 
     @property
     def exponent(self) -> float:
+        """The transfer exponent: P(B) ≥ c · radius^exponent · Q(B) for the balls B around targets."""
         return inf
 
     def source(self, rng: np.random.Generator, rows: int, dim: int) -> Array:
+        """Draw contexts (rows, dim) from P."""
         contexts = rng.random((rows, dim))
         contexts[:, 0] *= self.edge
         return contexts
 
     def target(self, rng: np.random.Generator, rows: int, dim: int) -> Array:
+        """Draw contexts (rows, dim) from Q."""
         contexts = rng.random((rows, dim))
         contexts[:, 0] = self.edge + (1 - self.edge) * contexts[:, 0]
         return contexts
 
     def source_mass(self, centres: Array, radius: float) -> Array:
+        """P's mass in the ball around each of the centres (rows, dim)."""
         first = _share(centres[:, 0], radius, high=self.edge)
         return np.asarray(first * super().source_mass(centres[:, 1:], radius))
 
     def target_mass(self, centres: Array, radius: float) -> Array:
+        """Q's mass in the ball around each of the centres (rows, dim)."""
         first = _share(centres[:, 0], radius, low=self.edge)
         return np.asarray(first * super().target_mass(centres[:, 1:], radius))
 
@@ -135,37 +158,47 @@ class Cells:
 
     @property
     def exponent(self) -> float:
+        """The transfer exponent: P(B) ≥ c · radius^exponent · Q(B) for the balls B around targets."""
         return self.alpha
 
     @property
     def core_mass(self) -> float:
+        """P's mass on all the cores together."""
         return float(self.cells**-self.alpha / 2)
 
     def source(self, rng: np.random.Generator, rows: int, dim: int) -> Array:
+        """Draw contexts (rows, dim) from P."""
         return _place(rng.random((rows, dim + 1)), self.cells, self.core_mass)
 
     def target(self, rng: np.random.Generator, rows: int, dim: int) -> Array:
+        """Draw contexts (rows, dim) from Q."""
         return _place(rng.random((rows, dim + 1)), self.cells, 1.0)
 
     def source_mass(self, centres: Array, radius: float) -> Array:
+        """P's mass in the ball around each of the centres (rows, dim)."""
         rims = self._volume(centres, radius, 1) - self._volume(centres, radius, _INNER)
         on_rims = rims / (1 - _INNER ** centres.shape[1])
         return np.asarray(self.core_mass * self.target_mass(centres, radius) + (1 - self.core_mass) * on_rims)
 
     def target_mass(self, centres: Array, radius: float) -> Array:
+        """Q's mass in the ball around each of the centres (rows, dim)."""
         return np.asarray(self._volume(centres, radius, _CORE) / _CORE ** centres.shape[1])
 
     def _volume(self, centres: Array, radius: float, side: float) -> Array:
         """The volume that a ball shares with the cells' central cubes of a given side."""
-        part, whole = np.modf(np.clip(np.stack([centres - radius, centres + radius]), 0, 1) * self.cells)
-        ends = (whole * side + np.clip(part - (1 - side) / 2, 0, side)) / self.cells
-        return np.asarray((ends[1] - ends[0]).prod(axis=1))
+
+        def length_below(place: Array) -> Array:
+            part, whole_cells = np.modf(np.clip(place, 0, 1) * self.cells)
+            margin = (1 - side) / 2
+            return np.asarray((whole_cells * side + np.clip(part - margin, 0, side)) / self.cells)
+
+        return np.asarray((length_below(centres + radius) - length_below(centres - radius)).prod(axis=1))
 
 
 def least_ratio(shift: NoShift | Cells, dim: int, radius: float) -> float:
     """The least P(B) / Q(B) over balls of this radius whose centres are in Q's support, on the diagonal."""
-    centres = np.repeat(np.linspace(0, 1, 1025)[:, None], dim, axis=1)
-    centres = centres[shift.target_mass(centres, 1e-9) > 0]
+    centres = np.repeat(np.linspace(0, 1, _CENTRES)[:, None], dim, axis=1)
+    centres = centres[shift.target_mass(centres, _POINT) > 0]
     return float((shift.source_mass(centres, radius) / shift.target_mass(centres, radius)).min())
 
 
@@ -185,10 +218,13 @@ def _place(uniforms: Array, cells: int, core_mass: float) -> Array:
         pick = uniforms[row, dim]
         for axis in range(dim):
             cell = np.floor(uniforms[row, axis] * cells)
-            offset = uniforms[row, axis] * cells - cell - 0.5
-            core, passed, ahead = pick < core_mass, pick < edges[axis], pick >= edges[axis + 1]
-            in_band = not (passed | ahead)
-            stretch = passed - core * (1 - _CORE) + ahead * _INNER + in_band * (1 - _INNER)
-            jump = in_band * np.copysign(_INNER / 2, offset)
-            contexts[row, axis] = (cell + 0.5 + offset * stretch + jump) / cells
+            offset = uniforms[row, axis] * cells - cell - 0.5  # from the cell's centre, in sides
+            # Later lines overrule earlier ones. In this form they compile without a branch to mispredict.
+            placed = offset * _INNER  # the rim is entered on a later axis, so not on this one
+            is_rim_axis = (edges[axis] <= pick) & (pick < edges[axis + 1])
+            placed = offset * (1 - _INNER) if is_rim_axis else placed
+            placed = offset if pick < edges[axis] else placed  # it was entered on an earlier axis
+            placed = offset * _CORE if pick < core_mass else placed
+            to_rim = np.copysign(_INNER / 2, offset)
+            contexts[row, axis] = (cell + 0.5 + placed + (to_rim if is_rim_axis else 0.0)) / cells
     return contexts

@@ -1,69 +1,87 @@
-"""A learned policy's value on the log's population, by held-out doubly robust estimation."""
+"""A learned policy's value on the log's population, by cross-validated doubly robust estimation."""
 
 from dataclasses import dataclass
-from math import nan, sqrt
-from typing import TYPE_CHECKING
+from math import ceil, nan, sqrt
 
 import numpy as np
 
 from sim.arrays import Array
+from sim.policy.learners.base import Learner
+from sim.policy.learners.nearby import Nearby
 
-if TYPE_CHECKING:
-    from sim.analysis.policy.learner import NWLCB
-
-_FOLDS, _MOST_HELD = 4, 10_000
+_FOLDS = 4
+_MOST_HELD = 10_000  # rows; no further fold is held out once this many have been
 _FEWEST_ROWS = 40
 
 
 @dataclass(frozen=True)
 class Value:
-    """Mean rewards on the same held-out rows, each with its standard error."""
+    """Mean rewards on the same held-out rows, each with its standard error. Too short a log leaves them NaN."""
 
     policy: float = nan
     policy_se: float = nan
     logger: float = nan
     logger_se: float = nan
-    gain: float = nan
+    gain: float = nan  # the policy's less the logger's
     gain_se: float = nan
     rows: int = 0
     untried: float = 0.0  # the share whose action was never logged nearby; they count as no gain
 
 
-def nearby_rows(rows: int, arms: int) -> int:
-    """How many of a log's nearest rows show what the logger did around a context."""
-    return max(1, min(max(int(sqrt(rows)), 50 * arms), rows // 3))
-
-
 def held_out_value(
-    learner: "NWLCB", contexts: Array, actions: Array, rewards: Array, propensity: Array | None
+    learner: Learner, contexts: Array, actions: Array, rewards: Array, propensity: Array | None = None
 ) -> Value:
     """Refit without each fold, and score m(x, π) + 1{a = π} (r − m(x, π)) / p on it.
 
-    Unless it is given, p is the action's share among the nearest rows. A long log has one fold held out.
+    Here π is the policy's action and m its estimate. Unless it is given, p is the action's share among
+    the nearest rows.
     """
     if len(rewards) < _FEWEST_ROWS:
         return Value()
-    order, size = np.random.default_rng(0).permutation(len(rewards)), min(-(-len(rewards) // _FOLDS), _MOST_HELD)
-    scores, seen, untried = [], [], 0
-    for start in range(0, min(len(order), _MOST_HELD), size):
-        held, rest = order[start : start + size], np.delete(np.arange(len(order)), order[start : start + size])
-        model = learner.learn(contexts[rest], actions[rest], rewards[rest])
-        fit = model.fit(contexts[held], learner.threads)
-        chosen = fit.choose(model.pessimism if learner.pessimism is None else learner.pessimism)
-        predicted, agrees = fit.estimate[np.arange(len(held)), chosen], chosen == actions[held]
-        at = model.place(contexts[held])
-        radius, rows = model.neighbours.nearest(at, nearby_rows(len(rest), len(learner.actions_)))
-        taken = model.means.count(at, chosen, radius)
+    arms = int(actions.max()) + 1
+    folds = _folds(len(rewards))
+    scores, untried = [], 0
+    for held, rest in folds:
+        training = contexts[rest], actions[rest], rewards[rest]
+        model = learner.fit(*training)
+        assessment = model.assess(contexts[held])
+        chosen = assessment.choose(model.pessimism)
+        predicted = assessment.take(chosen).estimate
+        agrees = chosen == actions[held]
+
+        nearby = model.nearby or Nearby.standardised(*training)
+        points = nearby.place(contexts[held])
+        around = nearby.neighbourhoods(points, arms)
+        tried = nearby.means.count(points, chosen, around.radius)
         # Counting the row itself makes 1 / chance nearly unbiased for 1 / p, and keeps it finite.
-        chance = (taken + 1) / (rows + 1) if propensity is None else propensity[held]
-        scores.append(np.where(taken, predicted + agrees * (rewards[held] - predicted) / chance, rewards[held]))
-        untried += int(((taken == 0) & ~agrees).sum())
-        seen.append(rewards[held])
-    policy, logger = np.concatenate(scores), np.concatenate(seen)
+        chance = (tried + 1) / (around.rows + 1) if propensity is None else propensity[held]
+
+        correction = np.where(agrees, (rewards[held] - predicted) / chance, 0)
+        scores.append(np.where(tried > 0, predicted + correction, rewards[held]))
+        untried += int(np.sum((tried == 0) & ~agrees))
+
+    policy = np.concatenate(scores)
+    logger = np.concatenate([rewards[held] for held, _ in folds])
+    gain = policy - logger
     return Value(
-        *_mean_and_se(policy), *_mean_and_se(logger), *_mean_and_se(policy - logger), len(policy), untried / len(policy)
+        policy=float(policy.mean()),
+        policy_se=_standard_error(policy),
+        logger=float(logger.mean()),
+        logger_se=_standard_error(logger),
+        gain=float(gain.mean()),
+        gain_se=_standard_error(gain),
+        rows=len(policy),
+        untried=untried / len(policy),
     )
 
 
-def _mean_and_se(values: Array) -> tuple[float, float]:
-    return float(values.mean()), float(values.std(ddof=1) / sqrt(len(values)))
+def _folds(rows: int) -> list[tuple[Array, Array]]:
+    """Each fold's rows, and all the others. The split is the same on every call."""
+    order = np.random.default_rng(0).permutation(rows)
+    size = min(ceil(rows / _FOLDS), _MOST_HELD)
+    helds = [order[start : start + size] for start in range(0, min(rows, _MOST_HELD), size)]
+    return [(held, np.delete(np.arange(rows), held)) for held in helds]
+
+
+def _standard_error(values: Array) -> float:
+    return float(values.std(ddof=1) / sqrt(len(values)))

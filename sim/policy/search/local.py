@@ -11,6 +11,8 @@ import numpy as np
 
 from sim.arrays import Array, kernel
 from sim.errors import require
+from sim.policy.assessment import Assessment
+from sim.policy.search.balls import Balls, Search
 from sim.policy.search.line import Line
 from sim.policy.search.space import Space
 
@@ -34,62 +36,70 @@ class Constants:
 
 
 @dataclass(frozen=True)
-class LocalFit:
-    """Each arm's ball at each target; all arrays are (..., targets, arms). An empty ball has count 0."""
+class LocalFit(Assessment):
+    """An assessment from one ball for each arm and target, with its radius and its number of rows."""
 
-    estimate: Array
-    width: Array
     bandwidth: Array
     count: Array
 
-    def choose(self, pessimism: float = 1.0) -> Array:
-        """The arm with the largest estimate − pessimism · width: 1 is NW-LCB and 0 is greedy."""
-        bounded = np.isfinite(self.width)
-        score = np.where(bounded, self.estimate - pessimism * np.where(bounded, self.width, 0), -inf)
-        return np.asarray(score.argmax(axis=-1))
+    @property
+    def from_data(self) -> Array:
+        """Where the ball is not empty."""
+        return self.count > 0
 
 
-def _index(contexts: Array, rewards: Array) -> Line | Space:
-    return (Line if contexts.shape[1] == 1 else Space)(contexts, rewards)
+def _search(contexts: Array, rewards: Array) -> Search:
+    return Line(contexts, rewards) if contexts.shape[1] == 1 else Space(contexts, rewards)
 
 
 class Neighbours:
     """All rows of a log, whatever their arm."""
 
     def __init__(self, contexts: Array) -> None:
-        self.index = _index(contexts, np.zeros(len(contexts)))
+        self.search = _search(contexts, np.zeros(len(contexts)))
 
-    def nearest(self, targets: Array, count: int) -> tuple[Array, Array]:
-        """The radius that holds `count` rows at each target, and the rows within it: more, if they tie."""
-        step = np.zeros(self.index.size + 1)
-        step[: min(count, self.index.size)] = inf
-        radius, rows, _ = self.index.narrowest(targets, step, 1.0, 1.0)
-        return radius, rows
+    def nearest(self, targets: Array, count: int) -> Balls:
+        """The balls that hold the `count` nearest rows: more, if they tie."""
+        # Such a ball is the narrowest if smaller ones are forbidden, and larger ones gain nothing.
+        penalty = np.zeros(self.search.size + 1)
+        penalty[: min(count, self.search.size)] = inf
+        return self.search.narrowest(targets, penalty, lipschitz=1.0, beta=1.0)
 
 
 class LocalMeans:
-    """A log, indexed arm by arm. `contexts` is (rows, dim) and `actions` counts from 0 to arms − 1."""
+    """A log, ready for searches arm by arm. `contexts` is (rows, dim) and `actions` counts from 0 to arms − 1."""
 
     def __init__(self, contexts: Array, actions: Array, rewards: Array, arms: int) -> None:
-        self.log_rows = log(len(rewards))
-        self._penalties: dict[float, Array] = {}
-        contexts, rewards = np.asarray(contexts, np.float64), np.asarray(rewards, np.float64)
-        contexts, rewards, edges = _by_arm(contexts, np.asarray(actions, np.int64), rewards, arms)
-        self.indexes = [
-            _index(contexts[start:stop], rewards[start:stop]) if stop > start else None
-            for start, stop in pairwise(edges)
-        ]
+        self.arms = arms
+        self.log_n = log(len(rewards))
+        contexts, rewards, edges = _by_arm(
+            np.asarray(contexts, np.float64), np.asarray(actions, np.int64), np.asarray(rewards, np.float64), arms
+        )
+        self.sizes = np.diff(edges)  # each arm's rows
+        self.searches = {  # of the arms that have any
+            arm: _search(contexts[start:stop], rewards[start:stop])
+            for arm, (start, stop) in enumerate(pairwise(edges))
+            if stop > start
+        }
+        self._last_penalty: dict[float, Array] = {}
+
+    def penalty(self, noise: float) -> Array:
+        """The width's second term, noise · sqrt(log n / N), for every N that a ball can hold."""
+        if noise not in self._last_penalty:
+            self._last_penalty = {noise: _penalties(int(self.sizes.max()), float(noise), self.log_n)}
+        return self._last_penalty[noise]
 
     def count(self, targets: Array, arms: Array, radii: Array, threads: int | None = 1) -> Array:
         """For each target, the rows of its arm within its radius."""
         counts = np.zeros(len(targets), np.int64)
 
-        def fill(rows: slice) -> None:
-            for arm, index in enumerate(self.indexes):
-                if index is not None and (own := arms[rows] == arm).any():
-                    counts[rows][own] = index.balls(targets[rows][own], radii[rows][own])[0]
+        def fill(chunk: slice) -> None:
+            for arm, search in self.searches.items():
+                asks = arms[chunk] == arm
+                if asks.any():
+                    counts[chunk][asks] = search.within(targets[chunk][asks], radii[chunk][asks]).rows
 
-        spread(fill, len(targets), threads)
+        in_chunks(fill, len(targets), threads)
         return counts
 
     def fit(
@@ -97,59 +107,64 @@ class LocalMeans:
     ) -> LocalFit:
         """The narrowest ball of each arm at each target, or the ball of a fixed `bandwidth`."""
         lipschitz, beta = float(constants.lipschitz), float(constants.beta)
-        shape = (len(targets), len(self.indexes))
-        radius, total, count = np.full(shape, float(bandwidth or 0)), np.zeros(shape), np.zeros(shape, np.int64)
-        largest = max(index.size for index in self.indexes if index is not None)
-        if constants.noise not in self._penalties:
-            self._penalties = {constants.noise: penalties(largest, float(constants.noise), self.log_rows)}
-        penalty = self._penalties[constants.noise]
+        penalty = self.penalty(constants.noise)
+        shape = (len(targets), self.arms)
+        radius = np.full(shape, float(bandwidth or 0))
+        count = np.zeros(shape, np.int64)
+        total = np.zeros(shape)
 
-        def fill(rows: slice) -> None:
-            for arm, index in enumerate(self.indexes):
-                if index is not None and bandwidth is None:
-                    ball = index.narrowest(targets[rows], penalty, lipschitz, beta)
-                    radius[rows, arm], count[rows, arm], total[rows, arm] = ball
-                elif index is not None:
-                    count[rows, arm], total[rows, arm] = index.balls(targets[rows], radius[rows, arm])
+        def fill(chunk: slice) -> None:
+            for arm, search in self.searches.items():
+                if bandwidth is None:
+                    balls = search.narrowest(targets[chunk], penalty, lipschitz, beta)
+                else:
+                    balls = search.within(targets[chunk], radius[chunk, arm])
+                radius[chunk, arm] = balls.radius
+                count[chunk, arm] = balls.rows
+                total[chunk, arm] = balls.total
 
-        spread(fill, len(targets), threads)
-        width = lipschitz * radius**beta + penalty[count]
-        bound = inf if constants.bound is None else constants.bound
-        empty = count == 0 if bandwidth is not None else width >= bound
+        in_chunks(fill, len(targets), threads)
         estimate = total / np.maximum(count, 1)
-        estimate[empty], width[empty], radius[empty], count[empty] = 0, bound, 0, 0
-        return LocalFit(estimate, width, radius, count)
+        width = lipschitz * radius**beta + penalty[count]
+
+        # The empty ball competes too: it estimates 0, to within the bound.
+        bound = inf if constants.bound is None else constants.bound
+        empty = width >= bound if bandwidth is None else count == 0
+        width[empty] = bound
+        estimate[empty] = radius[empty] = count[empty] = 0
+        return LocalFit(estimate=estimate, width=width, bandwidth=radius, count=count)
 
 
 @kernel
-def penalties(most: int, noise: float, log_rows: float) -> Array:
-    """The width's second term, for each count from 0."""
+def _penalties(most: int, noise: float, log_n: float) -> Array:
     penalty = np.empty(most + 1)
     for count in range(most + 1):
-        penalty[count] = noise * np.sqrt(log_rows / count)
+        penalty[count] = noise * np.sqrt(log_n / count)
     penalty[0] = np.inf
     return penalty
 
 
 @kernel
 def _by_arm(contexts: Array, actions: Array, rewards: Array, arms: int) -> tuple[Array, Array, Array]:
-    """Counting sort: arm a gets rows edges[a] to edges[a + 1]."""
-    edges = np.zeros(arms + 2, np.int64)
+    """The contexts and rewards after a counting sort, and edges: arm a has the rows edges[a] to edges[a + 1]."""
+    edges = np.zeros(arms + 1, np.int64)
     for arm in actions:
-        edges[arm + 2] += 1
+        edges[arm + 1] += 1
     for arm in range(arms):
-        edges[arm + 2] += edges[arm + 1]
-    grouped, grouped_rewards = np.empty(contexts.shape), np.empty(len(rewards))
+        edges[arm + 1] += edges[arm]
+    next_place = edges.copy()
+    grouped_contexts, grouped_rewards = np.empty(contexts.shape), np.empty(len(rewards))
     for row, arm in enumerate(actions):
-        place = edges[arm + 1]
-        edges[arm + 1], grouped_rewards[place] = place + 1, rewards[row]
+        place = next_place[arm]
+        next_place[arm] = place + 1
+        grouped_rewards[place] = rewards[row]
         for axis in range(contexts.shape[1]):
-            grouped[place, axis] = contexts[row, axis]
-    return grouped, grouped_rewards, edges[:-1]
+            grouped_contexts[place, axis] = contexts[row, axis]
+    return grouped_contexts, grouped_rewards, edges
 
 
-def spread(fill: Callable[[slice], None], targets: int, threads: int | None) -> None:
-    """Call `fill` on chunks of the targets, by default on all cores. The kernels release the GIL."""
+def in_chunks(fill: Callable[[slice], None], targets: int, threads: int | None) -> None:
+    """Call `fill` on chunks of the targets; without `threads`, on all cores. The kernels release the GIL."""
     chunks = [slice(row, row + _CHUNK) for row in range(0, targets, _CHUNK)]
     if threads == 1 or len(chunks) == 1:
         for chunk in chunks:

@@ -3,6 +3,10 @@
 While the squared radius runs over a bin [a, b], the width is at least bias(a) + penalty[N(b)]. Bins
 whose bound exceeds a width already attained cannot hold the minimiser. A first histogram, of whole
 leaves, says which leaves to open. A second, of their rows, says which few rows to sort.
+
+A `square` is a squared distance. Indices are cast to unsigned, which spares numba's test for a negative
+index and lets loops be vectorised. Where a comparison is added or multiplied, it replaces a branch that
+the processor could not predict. This is one file because numba's cache watches only a kernel's own.
 """
 
 from typing import NamedTuple
@@ -11,168 +15,235 @@ import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 
 from sim.arrays import Array, compiled, inlined, kernel, vectorised
-from sim.policy.search.tree import CHILD, COUNT, LANES, LARGEST_LEAF, PLACE, START, STOP, Tree, build
+from sim.policy.search.balls import Balls
+from sim.policy.search.tree import build
 
+# These keep the search exact in spite of rounding.
+_SLACK = 1 + 1e-12  # a bound must be beaten by this factor
+_ROOT_SLACK = 1 + 1e-15  # a given radius may be a rounded square root
+_LARGEST_SCALE = 1e300  # of a histogram whose range is a single point
+
+# These affect only its speed.
+_SMALL_LEAF, _LARGE_LEAF = 128, 256  # boxes prune less as the dimension grows, while a leaf stays cheap to scan
+_LARGE_LEAF_DIM = 5
 _BINS = 1024  # the most bins in a histogram
 _CHORD = 16  # bins between two exact evaluations of the bias
-_SLACK = 1 + 1e-12  # keeps rounding from pruning the minimiser
+_LEAVES_PER_BIN, _ROWS_PER_BIN = 2, 6
+_FEWEST_LEAF_CHORDS = 3
+_MARGIN, _MARGIN_PER_AXIS = 1.02, 0.01  # a first guess at a width, over the last target's
+_GROWTH, _SAFE_SHARE = 1.25, 1 / 8  # a failed guess grows by this factor, and to this share of a safe one
+_LOOK_BACK, _MOST_DISORDER = 8, 32  # the test of whether rows are nearly sorted
+
+_WORD = 64  # bits in a mask
+
+
+class Tree(NamedTuple):
+    """A k-d tree, whose root is node 0."""
+
+    points: Array  # leaf by leaf, and within a leaf axis by axis
+    rewards: Array  # (rows,), in tree order
+    weights: Array  # (rows,): how many logged rows each stands for
+    nodes: Array  # (nodes,), records whose fields `tree.py` describes
+    boxes: Array  # (nodes, 2, dim): the lowest and the highest corner
+    longest_leaf: int  # with its padding
 
 
 class Space:
-    """One arm's rows, in a k-d tree."""
+    """A `Search` in two dimensions or more. A row with a weight stands for that many, and has their reward sum."""
 
     def __init__(self, contexts: Array, rewards: Array, weights: Array | None = None) -> None:
         weights = np.ones(len(rewards), np.int32) if weights is None else weights.astype(np.int32)
-        # Boxes prune less as the dimension grows, while scanning a leaf stays cheap.
-        self.tree = build(contexts, rewards, weights, 128 if contexts.shape[1] < 5 else LARGEST_LEAF)
-        self.size = int(self.tree[3][0, COUNT])
+        leaf_size = _SMALL_LEAF if contexts.shape[1] < _LARGE_LEAF_DIM else _LARGE_LEAF
+        points, rewards, weights, nodes, boxes = build(contexts, rewards, weights, leaf_size)
+        longest = int(nodes["padded"].max())
+        self.tree = Tree(points, rewards, weights, nodes, boxes, longest_leaf=longest)
+        self.size = int(nodes["count"][0])
 
-    def narrowest(self, targets: Array, penalty: Array, lipschitz: float, beta: float) -> tuple[Array, Array, Array]:
-        """The least h that minimises lipschitz · h^beta + penalty[N(h)], with N(h) and the reward sum."""
-        return _narrowest(self.tree, targets, penalty, lipschitz, beta)
+    def narrowest(self, targets: Array, penalty: Array, lipschitz: float, beta: float) -> Balls:
+        """The smallest balls that minimise width = lipschitz · radius^beta + penalty[rows]."""
+        radius, rows, total = _narrowest(self.tree, targets, penalty, lipschitz, beta)
+        return Balls(radius=radius, rows=rows, total=total)
 
-    def balls(self, targets: Array, radii: Array) -> tuple[Array, Array]:
-        """The number of rows within each radius, and the sum of their rewards."""
-        return _balls(self.tree, targets, radii)
+    def within(self, targets: Array, radii: Array) -> Balls:
+        """The balls of the given radii."""
+        rows, total = _within(self.tree, targets, radii)
+        return Balls(radius=radii, rows=rows, total=total)
 
 
-class _Width(NamedTuple):
-    """width = lipschitz · radius^beta + penalty[count]."""
+class _Objective(NamedTuple):
+    """width = lipschitz · radius^beta + penalty[count]. The first term is the bias."""
 
     penalty: Array
     lipschitz: float
     beta: float
 
 
+class _Ball(NamedTuple):
+    width: float
+    radius: float
+    rows: int
+    total: float
+
+
+class _Bins(NamedTuple):
+    """Equal bins of squared distance."""
+
+    low: float
+    high: float
+    number: int
+    scale: float  # bins to a unit
+
+
 class _Work(NamedTuple):
     """Scratch space, shared by the targets of one call."""
 
     queue: Array  # nodes to visit
-    leaves: Array  # leaves within reach, and the squared distances to their nearest and farthest corners
-    nears: Array
-    fars: Array
-    most: Array  # bins
-    least: Array
-    bounds: Array
-    sums: Array
-    own: Array  # one leaf's squared distances
-    squares: Array  # rows of the opened leaves, their bins, and those picked from the viable bins
+    # For each leaf within reach:
+    leaves: Array
+    nears: Array  # the least square to its box
+    fars: Array  # the greatest
+    # For each bin:
+    most: Array  # the rows that it may add to a ball
+    least: Array  # those that it surely adds
+    bounds: Array  # a lower bound on the width
+    sums: Array  # its rewards
+    slots: Array  # where its next row goes in a counting sort
+    # For each row of one leaf:
+    leaf_squares: Array
+    # For each row of the opened leaves:
+    squares: Array
     rows: Array
-    homes: Array
+    row_bins: Array
+    # For each of those in a viable bin:
     picks: Array
-    kept: Array  # the picked rows in order
-    kept_rows: Array
+    sorted_squares: Array
+    sorted_rows: Array
 
 
 @compiled
-def _workspace(nodes: int, rows: int) -> _Work:
+def _workspace(tree: Tree) -> _Work:
+    # Branch-free loops write one or two entries past the last that they keep.
+    nodes, rows = len(tree.nodes) + 2, len(tree.rewards) + 1
     return _Work(
-        np.empty(nodes, np.int64), np.empty(nodes, np.int64), np.empty(nodes), np.empty(nodes),
-        np.empty(_BINS, np.int64), np.empty(_BINS, np.int64), np.empty(_BINS), np.empty(_BINS), np.empty(LARGEST_LEAF),
-        np.empty(rows), np.empty(rows, np.uint32), np.empty(rows, np.uint32), np.empty(rows, np.uint32),
-        np.empty(rows), np.empty(rows, np.int64),
-    )  # fmt: skip
+        queue=np.empty(nodes, np.int64),
+        leaves=np.empty(nodes, np.int64),
+        nears=np.empty(nodes),
+        fars=np.empty(nodes),
+        most=np.empty(_BINS, np.int64),
+        least=np.empty(_BINS, np.int64),
+        bounds=np.empty(_BINS),
+        sums=np.empty(_BINS),
+        slots=np.empty(_BINS, np.int64),
+        leaf_squares=np.empty(tree.longest_leaf),
+        squares=np.empty(rows),
+        rows=np.empty(rows, np.uint32),
+        row_bins=np.empty(rows, np.uint32),
+        picks=np.empty(rows, np.uint32),
+        sorted_squares=np.empty(rows),
+        sorted_rows=np.empty(rows, np.int64),
+    )
 
 
 @inlined
-def _bias(square: float, width: _Width) -> float:
+def _bias(square: float, objective: _Objective) -> float:
     radius = float(np.sqrt(square))
-    return width.lipschitz * (radius if width.beta == 1.0 else float(radius**width.beta))
+    return objective.lipschitz * (radius if objective.beta == 1.0 else float(radius**objective.beta))
 
 
 @inlined
 def _box_range(boxes: Array, node: int, x: Array) -> tuple[float, float]:
-    """The least and the greatest squared distance from x to a node's box."""
+    """The least and the greatest square from x to a node's box."""
     near = far = 0.0
     for axis in range(len(x)):
-        below, above = boxes[np.uint64(node), 0, axis] - x[axis], x[axis] - boxes[np.uint64(node), 1, axis]
-        outside, across = max(below, above, 0.0), min(below, above)
-        near, far = near + outside * outside, far + across * across
+        below = boxes[np.uint64(node), 0, axis] - x[axis]
+        above = x[axis] - boxes[np.uint64(node), 1, axis]
+        to_near_side = max(below, above, 0.0)
+        to_far_side = min(below, above)
+        near += to_near_side * to_near_side
+        far += to_far_side * to_far_side
     return near, far
 
 
 @inlined
-def _leaf_squares(points: Array, nodes: Array, node: int, x: Array, squares: Array) -> int:
-    """Squared distances from x to a leaf's rows and its padding, and how many those are.
-
-    Unsigned indices let the loops be vectorised.
-    """
-    size = (nodes[node, STOP] - nodes[node, START] + LANES - 1) // LANES * LANES
-    dim, first, stride = len(x), np.uint64(nodes[node, PLACE]), np.uint64(size)
+def _fill_squares(points: Array, first_point: int, padded: int, x: Array, squares: Array) -> None:
+    """The squares from x to a leaf's rows and its padding. Two axes a pass halve the passes."""
+    dim = len(x)
+    first, stride = np.uint64(first_point), np.uint64(padded)
     one, two = x[0], x[1]
-    for row in range(size):
+    for row in range(padded):
         at = first + np.uint64(row)
         squares[row] = (points[at] - one) ** 2 + (points[at + stride] - two) ** 2
     for axis in range(2, dim - 1, 2):
-        first, one, two = first + stride + stride, x[axis], x[axis + 1]
-        for row in range(size):
+        first += stride + stride
+        one, two = x[axis], x[axis + 1]
+        for row in range(padded):
             at = first + np.uint64(row)
             squares[row] = squares[row] + (points[at] - one) ** 2 + (points[at + stride] - two) ** 2
-    first, one = first + stride + stride, x[dim - 1]
-    for row in range(size if dim % 2 else 0):
-        squares[row] += (points[first + np.uint64(row)] - one) ** 2
-    return int(size)
+    if dim % 2:
+        first += stride + stride
+        last = x[dim - 1]
+        for row in range(padded):
+            squares[row] += (points[first + np.uint64(row)] - last) ** 2
 
 
 @inlined
-def _descend(nodes: Array, boxes: Array, x: Array, width: _Width) -> tuple[int, float]:
+def _descend(nodes: Array, boxes: Array, x: Array, objective: _Objective) -> tuple[int, float]:
     """The first row of a leaf near x, and a width that some ball attains."""
     node, attained = 0, np.inf
     while True:
-        far = _box_range(boxes, node, x)[1]
-        attained = min(attained, _bias(far, width) + width.penalty[nodes[node, COUNT]])
-        child = nodes[node, CHILD]
+        _, far = _box_range(boxes, node, x)
+        attained = min(attained, _bias(far, objective) + objective.penalty[nodes[node].count])
+        child = nodes[node].child
         if not child:
-            return nodes[node, START], attained
-        node = child + (_box_range(boxes, child + 1, x)[0] < _box_range(boxes, child, x)[0])
+            return nodes[node].start, attained
+        to_first, _ = _box_range(boxes, child, x)
+        to_second, _ = _box_range(boxes, child + 1, x)
+        node = child + 1 if to_second < to_first else child
 
 
 @inlined
-def _bin(square: float, low: float, scale: float, bins: int) -> np.uint32:
-    return np.uint32(np.int32(min(max((square - low) * scale, 0.0), bins - 1.0)))
+def _bins(low: float, high: float, chords: int) -> _Bins:
+    number = min(_BINS, chords * _CHORD)
+    return _Bins(low, high, number, min(number / (high - low), _LARGEST_SCALE))
 
 
 @inlined
-def _scale(low: float, high: float, bins: int) -> float:
-    return min(bins / (high - low), 1e300)
+def _bin(square: float, bins: _Bins) -> np.uint32:
+    place = (square - bins.low) * bins.scale
+    return np.uint32(np.int32(min(max(place, 0.0), bins.number - 1.0)))
 
 
 @compiled
 def _viable(
-    most: Array,
-    least: Array,
-    bounds: Array,
-    bins: int,
-    inside: int,
-    low: float,
-    high: float,
-    limit: float,
-    width: _Width,
+    most: Array, least: Array, bounds: Array, bins: _Bins, inside: int, limit: float, objective: _Objective
 ) -> tuple[int, int, float]:
     """The first and last bin that can hold a width below `limit`, and a limit that may be lower.
 
     Beside `inside` rows, a bin adds at most `most` rows to the ball and at least `least`. The bias is
     concave, so its chords bound it from below.
     """
-    step, penalty = (high - low) / bins, width.penalty
+    penalty = objective.penalty
+    step = (bins.high - bins.low) / bins.number
     at_most = at_least = inside
-    promise, promising, promised = np.inf, 0, 0
-    right = _bias(low, width)
-    for start in range(0, bins, _CHORD):
-        left, right = right, _bias(low + (start + _CHORD) * step, width)
+    best_guess, best_bin, best_rows = np.inf, 0, 0
+    right = _bias(bins.low, objective)
+    for start in range(0, bins.number, _CHORD):
+        left = right
+        right = _bias(bins.low + (start + _CHORD) * step, objective)
         slope = (right - left) / _CHORD
         for offset in range(_CHORD):
             index = np.uint64(start + offset)
-            at_most, at_least = at_most + most[index], at_least + least[index]
+            at_most += most[index]
+            at_least += least[index]
             bias = left + slope * offset
             bounds[index] = bias + penalty[np.uint64(at_most)]
-            upper = bias + slope + penalty[np.uint64(at_least)]
-            if upper < promise:
-                promise, promising, promised = upper, start + offset, at_least
-    attained = _bias(low + (promising + 1) * step, width) + penalty[promised]
+            guess = bias + slope + penalty[np.uint64(at_least)]
+            if guess < best_guess:
+                best_guess, best_bin, best_rows = guess, start + offset, at_least
+    attained = _bias(bins.low + (best_bin + 1) * step, objective) + penalty[best_rows]
     limit = min(limit, attained * _SLACK)
-    first, last = 0, bins - 1
-    while first < bins and bounds[first] > limit * _SLACK:
+    first, last = 0, bins.number - 1
+    while first < bins.number and bounds[first] > limit * _SLACK:
         first += 1
     while last >= first and bounds[last] > limit * _SLACK:
         last -= 1
@@ -180,199 +251,252 @@ def _viable(
 
 
 @compiled
-def _sort(squares: Array, rows: Array, size: int) -> None:
-    """Shell sort: rows arrive ordered by bin, so one pass of insertion is usually all it takes."""
-    gap, disorder = 1, 0
-    for row in range(8, size):
-        disorder += squares[row] < squares[row - 8]
-    while gap < size // 3 and disorder > 32:
+def _sort(keys: Array, labels: Array, size: int) -> None:
+    """Shell sort, with Knuth's gaps. Rows arrive ordered by bin, so one pass of insertion usually does."""
+    disorder = 0
+    for row in range(_LOOK_BACK, size):
+        disorder += keys[row] < keys[row - _LOOK_BACK]
+    gap = 1
+    while gap < size // 3 and disorder > _MOST_DISORDER:
         gap = 3 * gap + 1
     while gap:
         for row in range(gap, size):
-            square, label, place = squares[row], rows[row], row
-            while place >= gap and squares[place - gap] > square:
-                squares[place], rows[place] = squares[place - gap], rows[place - gap]
+            key, label = keys[row], labels[row]
+            place = row
+            while place >= gap and keys[place - gap] > key:
+                keys[place] = keys[place - gap]
+                labels[place] = labels[place - gap]
                 place -= gap
-            squares[place], rows[place] = square, label
+            keys[place], labels[place] = key, label
         gap //= 3
 
 
 @inlined
-def _leaves_within(nodes: Array, boxes: Array, x: Array, reach: float, work: _Work) -> int:
-    """List the leaves within reach, with their ranges. The walk is breadth first, and has no branches."""
+def _list_leaves(nodes: Array, boxes: Array, x: Array, reach: float, work: _Work) -> int:
+    """List the leaves within the square `reach`, and count them. The walk is breadth first."""
     queue, leaves, nears, fars = work.queue, work.leaves, work.nears, work.fars
-    queue[0], head, tail, found = 0, 0, 1, 0
+    queue[0] = 0
+    head, tail = 0, 1
+    found = 0
     while head < tail:
         node = queue[np.uint64(head)]
+        head += 1
         near, far = _box_range(boxes, node, x)
-        child = nodes[np.uint64(node), CHILD]
-        queue[np.uint64(tail)], queue[np.uint64(tail + 1)] = child, child + 1
-        leaves[np.uint64(found)], nears[np.uint64(found)], fars[np.uint64(found)] = node, near, far
-        head, tail = head + 1, tail + 2 * ((near <= reach) & (child > 0))
+        child = nodes[np.uint64(node)].child
+        # Write it down both as a parent and as a leaf, and keep whichever applies.
+        queue[np.uint64(tail)] = child
+        queue[np.uint64(tail + 1)] = child + 1
+        leaves[np.uint64(found)] = node
+        nears[np.uint64(found)] = near
+        fars[np.uint64(found)] = far
+        tail += 2 * ((near <= reach) & (child > 0))
         found += (near <= reach) & (child == 0)
     return found
 
 
 @inlined
 def _shell(
-    nodes: Array, found: int, reach: float, limit: float, width: _Width, work: _Work
+    nodes: Array, found: int, reach: float, limit: float, objective: _Objective, work: _Work
 ) -> tuple[float, float, float]:
-    """From whole leaves: the squared radii between which the minimiser lies, and a tighter limit."""
+    """From whole leaves: the squares between which the minimiser lies, and a tighter limit."""
     leaves, nears, fars, most, least = work.leaves, work.nears, work.fars, work.most, work.least
     low, high = np.inf, 0.0
     for leaf in range(found):
-        low, high = min(low, nears[leaf]), max(high, fars[leaf])
+        low = min(low, nears[leaf])
+        high = max(high, fars[leaf])
     high = min(high, reach)
-    bins = min(_BINS, (found // (2 * _CHORD) + 3) * _CHORD)
-    scale, step = _scale(low, high, bins), (high - low) / bins
-    for index in range(bins):
+    bins = _bins(low, high, found // (_LEAVES_PER_BIN * _CHORD) + _FEWEST_LEAF_CHORDS)
+    for index in range(bins.number):
         most[index] = least[index] = 0
     for leaf in range(found):
-        count = nodes[leaves[leaf], COUNT]
-        most[_bin(nears[leaf], low, scale, bins)] += count
-        least[_bin(fars[leaf], low, scale, bins)] += count * (fars[leaf] <= high)
-    first, last, limit = _viable(most, least, work.bounds, bins, 0, low, high, limit, width)
+        count = nodes[leaves[leaf]].count
+        most[_bin(nears[leaf], bins)] += count
+        least[_bin(fars[leaf], bins)] += count if fars[leaf] <= high else 0
+    first, last, limit = _viable(most, least, work.bounds, bins, 0, limit, objective)
     if first > last:
         return np.inf, 0.0, limit
-    return (low + first * step) / _SLACK, min((low + (last + 1) * step) * _SLACK, high), limit
+    step = (high - low) / bins.number
+    inner = (low + first * step) / _SLACK
+    outer = min((low + (last + 1) * step) * _SLACK, high)
+    return inner, outer, limit
 
 
 @inlined
 def _open(tree: Tree, x: Array, found: int, low: float, high: float, work: _Work) -> tuple[int, int, float]:
-    """List the rows within `high`. Leaves within `low` stay closed, and give just a count and a sum."""
-    points, _, _, nodes, _, sums = tree
-    own, squares, rows = work.own, work.squares, work.rows
-    size, inside, total = np.uint64(0), 0, 0.0
+    """List the rows within `high`, and count them. Leaves within `low` stay closed, and give a count and a sum."""
+    points, nodes = tree.points, tree.nodes
+    leaf_squares, squares, rows = work.leaf_squares, work.squares, work.rows
+    listed = np.uint64(0)
+    inside, total = 0, 0.0
     for leaf in range(found):
-        node = work.leaves[leaf]
+        node = nodes[work.leaves[leaf]]
         if work.fars[leaf] < low:
-            inside, total = inside + nodes[node, COUNT], total + sums[node]
+            inside += node.count
+            total += node.total
         elif work.nears[leaf] <= high:
-            start, length = nodes[node, START], _leaf_squares(points, nodes, node, x, own)
-            for part in range(0, length, 64):
-                within = np.uint64(0)  # a bit a row
-                for bit in range(min(64, length - part)):
-                    within |= np.uint64(own[np.uint64(part + bit)] <= high) << np.uint64(bit)
-                while within:
-                    row = part + np.int64(trailing_zeros(within))
-                    squares[size], rows[size] = own[np.uint64(row)], start + row
-                    size, within = size + np.uint64(1), within & (within - np.uint64(1))
-    return int(np.int64(size)), inside, total
+            start, padded = node.start, node.padded
+            _fill_squares(points, node.first_point, padded, x, leaf_squares)
+            for part in range(0, padded, _WORD):
+                mask = np.uint64(0)  # a bit for each row that is within `high`
+                for bit in range(min(_WORD, padded - part)):
+                    mask |= np.uint64(leaf_squares[np.uint64(part + bit)] <= high) << np.uint64(bit)
+                while mask:
+                    row = part + np.int64(trailing_zeros(mask))
+                    squares[listed] = leaf_squares[np.uint64(row)]
+                    rows[listed] = start + row
+                    listed += np.uint64(1)
+                    mask &= mask - np.uint64(1)  # clears the lowest bit
+    return int(np.int64(listed)), inside, total
 
 
 @inlined
-def _sorted_bins(size: int, first: int, last: int, work: _Work) -> int:
-    """Put the listed rows of some bins in order, in `kept` and `kept_rows`, and count them."""
-    homes, picks, slots, chosen = work.homes, work.picks, work.least, 0
-    for row in range(size):
-        picks[np.uint64(chosen)] = row
-        chosen += (first <= homes[row]) & (homes[row] <= last)
+def _sort_bins(listed: int, first: int, last: int, work: _Work) -> int:
+    """Put the listed rows of the bins from `first` to `last` in order of distance, and count them."""
+    row_bins, picks, slots = work.row_bins, work.picks, work.slots
+    picked = 0
+    for row in range(listed):
+        picks[np.uint64(picked)] = row
+        picked += (first <= row_bins[row]) & (row_bins[row] <= last)
+    # A counting sort by bin leaves little for the exact one.
     for index in range(first, last + 1):
         slots[index] = 0
-    for pick in range(chosen):
-        slots[homes[picks[pick]]] += 1
-    place = 0
+    for pick in range(picked):
+        slots[row_bins[picks[pick]]] += 1
+    before = 0
     for index in range(first, last + 1):
-        slots[index], place = place, place + slots[index]
-    for pick in range(chosen):
+        in_bin = slots[index]
+        slots[index] = before
+        before += in_bin
+    for pick in range(picked):
         source = picks[pick]
-        slot = np.uint64(slots[homes[source]])
-        work.kept[slot], work.kept_rows[slot] = work.squares[source], work.rows[source]
-        slots[homes[source]] += 1
-    _sort(work.kept, work.kept_rows, chosen)
-    return chosen
+        slot = np.uint64(slots[row_bins[source]])
+        work.sorted_squares[slot] = work.squares[source]
+        work.sorted_rows[slot] = work.rows[source]
+        slots[row_bins[source]] += 1
+    _sort(work.sorted_squares, work.sorted_rows, picked)
+    return picked
 
 
 @inlined
-def _search(tree: Tree, x: Array, limit: float, width: _Width, work: _Work) -> tuple[float, float, int, float]:
-    """A ball's width, radius, count and reward sum. It is the narrowest if its width is within `limit`."""
-    _, rewards, weights, nodes, boxes, _ = tree
-    spare = max(limit * _SLACK - width.penalty[nodes[0, COUNT]], 0.0)
-    reach = (spare / width.lipschitz) ** (2 / width.beta) * _SLACK if width.lipschitz else np.inf
-    found = _leaves_within(nodes, boxes, x, reach, work)
+def _search(tree: Tree, x: Array, limit: float, objective: _Objective, work: _Work) -> _Ball:
+    """A ball around x. It is the narrowest if its width is within `limit`."""
+    rewards, weights, nodes = tree.rewards, tree.weights, tree.nodes
+    nothing = _Ball(np.inf, 0.0, 0, 0.0)
+
+    # Even a ball with all the rows pays some penalty, and what is left of the limit bounds its radius.
+    most_bias = max(limit * _SLACK - objective.penalty[nodes[0].count], 0.0)
+    reach = (most_bias / objective.lipschitz) ** (2 / objective.beta) * _SLACK if objective.lipschitz else np.inf
+    found = _list_leaves(nodes, tree.boxes, x, reach, work)
     if not found:
-        return np.inf, 0.0, 0, 0.0
-    low, high, limit = _shell(nodes, found, reach, limit, width, work)
+        return nothing
+    low, high, limit = _shell(nodes, found, reach, limit, objective, work)
     if low > high:
-        return np.inf, 0.0, 0, 0.0
-    size, inside, total = _open(tree, x, found, low, high, work)
+        return nothing
+    listed, inside, total = _open(tree, x, found, low, high, work)
 
-    squares, rows, homes, counts, sums = work.squares, work.rows, work.homes, work.most, work.sums
-    bins = min(_BINS, (size // (6 * _CHORD) + 1) * _CHORD)
-    scale = _scale(low, high, bins)
-    for index in range(bins):
-        counts[index], sums[index] = 0, 0.0
-    for row in range(size):
-        homes[row] = _bin(squares[row], low, scale, bins)
-    for row in range(size):
-        home, at = homes[row], rows[row]
-        counts[home] += weights[at]
-        sums[home] += rewards[at]
-    first, last, _ = _viable(counts, counts, work.bounds, bins, inside, low, high, limit, width)
+    # The histogram of the opened rows.
+    squares, rows, row_bins, counts, sums = work.squares, work.rows, work.row_bins, work.most, work.sums
+    bins = _bins(low, high, listed // (_ROWS_PER_BIN * _CHORD) + 1)
+    for index in range(bins.number):
+        counts[index] = 0
+        sums[index] = 0.0
+    for entry in range(listed):
+        row_bins[entry] = _bin(squares[entry], bins)
+    for entry in range(listed):
+        row_bin, row = row_bins[entry], rows[entry]
+        counts[row_bin] += weights[row]
+        sums[row_bin] += rewards[row]
+    first, last, _ = _viable(counts, counts, work.bounds, bins, inside, limit, objective)
     for index in range(first):
-        inside, total = inside + counts[index], total + sums[index]
+        inside += counts[index]
+        total += sums[index]
 
-    best, best_square, count, reward = np.inf, 0.0, 0, 0.0
-    for row in range(_sorted_bins(size, first, last, work)):
-        square, at = work.kept[row], np.uint64(work.kept_rows[row])
-        inside, total = inside + weights[at], total + rewards[at]
-        own = _bias(square, width) + width.penalty[np.uint64(inside)]
-        if own < best or (square <= best_square * _SLACK and np.sqrt(square) == np.sqrt(best_square)):
-            best, best_square, count, reward = own, square, inside, total
-    return best, np.sqrt(best_square), count, reward
+    # Grow the ball through the viable bins, a row at a time.
+    best_width, best_square, best_rows, best_total = np.inf, 0.0, 0, 0.0
+    for entry in range(_sort_bins(listed, first, last, work)):
+        square, added = work.sorted_squares[entry], np.uint64(work.sorted_rows[entry])
+        inside += weights[added]
+        total += rewards[added]
+        width = _bias(square, objective) + objective.penalty[np.uint64(inside)]
+        # A row on the best ball's edge belongs to it, even if the width stays the same.
+        if width < best_width or (square <= best_square * _SLACK and np.sqrt(square) == np.sqrt(best_square)):
+            best_width, best_square, best_rows, best_total = width, square, inside, total
+    return _Ball(best_width, np.sqrt(best_square), best_rows, best_total)
 
 
 @kernel
 def _narrowest(tree: Tree, targets: Array, penalty: Array, lipschitz: float, beta: float) -> tuple[Array, Array, Array]:
-    _, rewards, _, nodes, boxes, _ = tree
-    width, work, size = _Width(penalty, lipschitz, beta), _workspace(len(nodes) + 2, len(rewards) + 1), len(targets)
+    objective = _Objective(penalty, lipschitz, beta)
+    work = _workspace(tree)
+    size, dim = targets.shape
+    # In tree order a target's width is a good guess at the next one's, and their leaves stay in cache.
     places, attained, order = np.empty(size), np.empty(size), np.empty(size, np.int64)
     for row in range(size):
-        places[row], attained[row] = _descend(nodes, boxes, targets[row], width)
+        places[row], attained[row] = _descend(tree.nodes, tree.boxes, targets[row], objective)
         order[row] = row
-    # In tree order a target's width is a good guess at the next one's, and their leaves stay in cache.
     _sort(places, order, size)
-    radii, counts, totals, least = np.empty(size), np.empty(size, np.int64), np.empty(size), np.inf
+
+    radii, counts, totals = np.empty(size), np.empty(size, np.int64), np.empty(size)
+    last_width = np.inf
     for target in order:
+        # A low limit prunes more, but may be too low. The safe one never is.
         safe = attained[target] * _SLACK
-        limit = min((1.02 + 0.01 * targets.shape[1]) * least, safe)
+        limit = min((_MARGIN + _MARGIN_PER_AXIS * dim) * last_width, safe)
         while True:
-            least, radii[target], counts[target], totals[target] = _search(tree, targets[target], limit, width, work)
-            if least <= limit or limit == safe:
+            ball = _search(tree, targets[target], limit, objective, work)
+            if ball.width <= limit or limit == safe:
                 break
-            limit = min(least, max(1.25 * limit, safe / 8), safe)
+            limit = min(ball.width, max(_GROWTH * limit, _SAFE_SHARE * safe), safe)
+        radii[target] = ball.radius
+        counts[target] = ball.rows
+        totals[target] = ball.total
+        last_width = ball.width
     return radii, counts, totals
 
 
 @vectorised
-def _within(own: Array, reach: float, start: int, length: int, weights: Array, rewards: Array) -> tuple[int, float]:
+def _leaf_sums(
+    squares: Array, reach: float, start: int, length: int, weights: Array, rewards: Array
+) -> tuple[int, float]:
+    """The count and the reward sum of a leaf's rows within the square `reach`."""
     count, total = 0, 0.0
     for row in range(length):
-        inside = own[row] <= reach
+        inside = squares[row] <= reach
         count += weights[np.uint64(start + row)] * inside
         total += rewards[np.uint64(start + row)] * inside
     return count, total
 
 
 @kernel
-def _balls(tree: Tree, targets: Array, radii: Array) -> tuple[Array, Array]:
-    points, rewards, weights, nodes, boxes, sums = tree
+def _within(tree: Tree, targets: Array, radii: Array) -> tuple[Array, Array]:
+    points, rewards, weights, nodes, boxes = tree.points, tree.rewards, tree.weights, tree.nodes, tree.boxes
     counts, totals = np.empty(len(targets), np.int64), np.empty(len(targets))
-    queue, own = np.empty(len(nodes) + 2, np.int64), np.empty(LARGEST_LEAF)
+    queue = np.empty(len(nodes) + 2, np.int64)
+    squares = np.empty(tree.longest_leaf)
     for target in range(len(targets)):
-        x, reach = targets[target], radii[target] ** 2 * (1 + 1e-15)  # a radius may be a rounded root
-        queue[0], head, tail, count, total = 0, 0, 1, 0, 0.0
+        x = targets[target]
+        reach = radii[target] ** 2 * _ROOT_SLACK
+        count, total = 0, 0.0
+        queue[0] = 0
+        head, tail = 0, 1
         while head < tail:
-            node = queue[head]
-            near, far = _box_range(boxes, node, x)
-            child, start = nodes[node, CHILD], nodes[node, START]
+            node = nodes[queue[head]]
+            near, far = _box_range(boxes, queue[head], x)
+            head += 1
+            enclosed = far <= reach
             crossed = (near <= reach) & (far > reach)
-            count, total = count + nodes[node, COUNT] * (far <= reach), total + sums[node] * (far <= reach)
-            queue[tail], queue[tail + 1] = child, child + 1
-            head, tail = head + 1, tail + 2 * (crossed & (child > 0))
+            count += node.count * enclosed
+            total += node.total * enclosed
+            child = node.child
+            queue[tail] = child
+            queue[tail + 1] = child + 1
+            tail += 2 * (crossed & (child > 0))
             if crossed & (child == 0):
-                _leaf_squares(points, nodes, node, x, own)
-                more, reward = _within(own, reach, start, nodes[node, STOP] - start, weights, rewards)
-                count, total = count + more, total + reward
-        counts[target], totals[target] = count, total
+                _fill_squares(points, node.first_point, node.padded, x, squares)
+                length = node.stop - node.start
+                leaf_count, leaf_total = _leaf_sums(squares, reach, node.start, length, weights, rewards)
+                count += leaf_count
+                total += leaf_total
+        counts[target] = count
+        totals[target] = total
     return counts, totals

@@ -1,109 +1,159 @@
-"""A k-d tree over one arm's rows, with a count, a reward sum and a tight box in every node."""
+"""Building a k-d tree over one arm's rows, with a count, a reward sum and a tight box in every node.
+
+The layout of the nodes travels in their dtype, so the search in `space.py` needs no constant from here.
+"""
+
+from typing import NamedTuple
 
 import numpy as np
 
 from sim.arrays import Array, compiled, inlined, kernel
 
-LARGEST_LEAF = 256
-LANES = 16  # a leaf's points are padded to a multiple of this, so that vector loops have no remainder
+_LANES = 16  # a leaf's points are padded to a multiple of this, so that vector loops have no remainder
 _PROBES = 12  # rows that choose a node's split
 
-# Columns of the node table. A node owns rows START to STOP, which weigh COUNT. Its children are CHILD and
-# CHILD + 1. A leaf has CHILD = 0, and its points begin at PLACE, axis by axis. A leaf of coinciding rows
-# keeps one, with the weight and rewards of all.
-START, STOP, CHILD, COUNT, PLACE = range(5)
+_NODE = np.dtype(
+    [
+        ("start", np.int64),  # the node holds the rows from start to stop, in tree order
+        ("stop", np.int64),
+        ("child", np.int64),  # its children are child and child + 1; a leaf has 0
+        ("count", np.int64),  # the sum of its rows' weights
+        ("total", np.float64),  # the sum of their rewards
+        ("first_point", np.int64),  # where a leaf's points begin, axis by axis
+        ("padded", np.int64),  # a leaf's points along one axis, with the padding
+    ]
+)
 
-# Points; rewards and weights in tree order; the node table, boxes (nodes, 2, dim) and reward sums.
-Tree = tuple[Array, Array, Array, Array, Array, Array]
+
+class _Cut(NamedTuple):
+    """Rows at or below the pivot go to the first child. The axis is -1 if the rows coincide."""
+
+    axis: int
+    pivot: float
 
 
 @inlined
-def _widest(contexts: Array, rows: Array, start: int, stop: int, stride: int) -> tuple[int, float]:
-    """The coordinate in which some rows spread most (-1 if none does), and a value that parts them."""
+def _widest_cut(contexts: Array, rows: Array, start: int, stop: int, stride: int) -> _Cut:
+    """Cut where every `stride`-th row spreads most, at their mean."""
     widest, spread, pivot = -1, 0.0, 0.0
     for axis in range(contexts.shape[1]):
-        low, high, total, seen = np.inf, -np.inf, 0.0, 0
+        low, high = np.inf, -np.inf
+        total, seen = 0.0, 0
         for position in range(start, stop, stride):
             value = contexts[rows[position], axis]
-            low, high, total, seen = min(low, value), max(high, value), total + value, seen + 1
+            low = min(low, value)
+            high = max(high, value)
+            total += value
+            seen += 1
         if high - low > spread:
-            widest, spread = axis, high - low
-            pivot = total / seen if low <= total / seen < high else low
-    return widest, pivot
+            widest = axis
+            spread = high - low
+            mean = total / seen
+            pivot = mean if low <= mean < high else low  # a rounded mean could leave one side empty
+    return _Cut(widest, pivot)
+
+
+@inlined
+def _partition(contexts: Array, rows: Array, spare: Array, cut: _Cut) -> int:
+    """Move the first child's rows to the front, keeping their order, and count them."""
+    left = right = np.uint64(0)
+    for row in rows:  # writes both sides and advances one, so that there is no branch to mispredict
+        rows[left] = spare[right] = row
+        goes_left = np.uint64(contexts[row, np.uint64(cut.axis)] <= cut.pivot)
+        left += goes_left
+        right += np.uint64(1) - goes_left
+    for position in range(right):
+        rows[left + position] = spare[position]
+    return int(np.int64(left))
 
 
 @compiled
-def _split(contexts: Array, leaf: int) -> tuple[Array, Array]:
-    """The rows in tree order, and the nodes. COUNT is still a number of rows, and PLACE is not set."""
+def _split(contexts: Array, leaf_size: int) -> tuple[Array, Array]:
+    """The rows in tree order, and nodes that have their start, stop and child. A count is a number of rows."""
     size = len(contexts)
-    rows, spare = np.empty(size, np.uint32), np.empty(size, np.uint32)
+    rows = np.empty(size, np.uint32)
     for row in range(size):
         rows[row] = row
-    nodes, stack = np.empty((2 * size, 5), np.int64), np.empty(size + 1, np.int64)  # unused pages cost nothing
-    nodes[0, START], nodes[0, STOP] = 0, size
-    stack[0], pending, made = 0, 1, 1
+    spare = np.empty(size, np.uint32)
+    nodes = np.empty(2 * size, _NODE)  # unused pages cost nothing
+    nodes[0].start, nodes[0].stop = 0, size
+    made = 1
+    stack = np.empty(size + 1, np.int64)
+    stack[0] = 0
+    pending = 1
     while pending:
         pending -= 1
-        node = stack[pending]
-        start, stop = nodes[node, START], nodes[node, STOP]
-        nodes[node, CHILD], nodes[node, COUNT] = 0, stop - start
-        if stop - start <= leaf:
+        node = nodes[stack[pending]]
+        start, stop = node.start, node.stop
+        node.child = node.padded = 0
+        node.count = stop - start
+        if node.count <= leaf_size:
             continue
-        axis, pivot = _widest(contexts, rows, start, stop, (stop - start) // _PROBES)
-        if axis < 0:
-            axis, pivot = _widest(contexts, rows, start, stop, 1)
-        if axis < 0:
-            nodes[node, STOP] = start + 1
+        cut = _widest_cut(contexts, rows, start, stop, node.count // _PROBES)
+        if cut.axis < 0:
+            cut = _widest_cut(contexts, rows, start, stop, 1)
+        if cut.axis < 0:  # the rows coincide, so the first will stand for all
+            node.stop = start + 1
             continue
-        own, left, right = rows[start:stop], np.uint64(0), np.uint64(0)
-        for source in own:  # writes both sides and advances one, so that there is no branch to mispredict
-            own[left] = spare[right] = source
-            below = np.uint64(contexts[source, np.uint64(axis)] <= pivot)
-            left, right = left + below, right + np.uint64(1) - below
-        for position in range(right):
-            own[left + position] = spare[position]
-        middle = start + np.int64(left)
-        nodes[node, CHILD] = made
-        nodes[made, START], nodes[made, STOP] = start, middle
-        nodes[made + 1, START], nodes[made + 1, STOP] = middle, stop
-        stack[pending], stack[pending + 1] = made + 1, made
-        pending, made = pending + 2, made + 2
+        middle = start + _partition(contexts, rows[start:stop], spare, cut)
+        node.child = made
+        nodes[made].start, nodes[made].stop = start, middle
+        nodes[made + 1].start, nodes[made + 1].stop = middle, stop
+        stack[pending] = made + 1
+        stack[pending + 1] = made
+        pending += 2
+        made += 2
     return rows, nodes[:made].copy()
 
 
 @kernel
-def build(contexts: Array, rewards: Array, weights: Array, leaf: int) -> Tree:
-    """A row may stand for several, with their number as its weight and their sum as its reward."""
+def build(contexts: Array, rewards: Array, weights: Array, leaf_size: int) -> tuple[Array, Array, Array, Array, Array]:
+    """The points, rewards, weights, nodes and boxes that `space.Tree` describes.
+
+    A row may stand for several, with their number as its weight and their sum as its reward.
+    """
     size, dim = contexts.shape
-    rows, nodes = _split(contexts, leaf)
-    ordered, ordered_weights = np.empty(size), np.empty(size, np.int32)
+    rows, nodes = _split(contexts, leaf_size)
+    ordered_rewards = np.empty(size)
+    ordered_weights = np.empty(size, np.int32)
     for position, row in enumerate(rows):
-        ordered[position], ordered_weights[position] = rewards[row], weights[row]
-    points, place = np.empty(dim * (size + LANES * (len(nodes) + 1) // 2)), 0
-    boxes, sums = np.empty((len(nodes), 2, dim)), np.zeros(len(nodes))
-    for node in range(len(nodes) - 1, -1, -1):
-        start, child = nodes[node, START], nodes[node, CHILD]
+        ordered_rewards[position] = rewards[row]
+        ordered_weights[position] = weights[row]
+    leaves = (len(nodes) + 1) // 2
+    points = np.empty(dim * (size + _LANES * leaves))
+    boxes = np.empty((len(nodes), 2, dim))
+    filled = 0
+    for index in range(len(nodes) - 1, -1, -1):  # children before their parent
+        node = nodes[index]
+        start, child = node.start, node.child
         if child:
-            sums[node], nodes[node, COUNT] = (
-                sums[child] + sums[child + 1],
-                nodes[child, COUNT] + nodes[child + 1, COUNT],
-            )
+            node.count = nodes[child].count + nodes[child + 1].count
+            node.total = nodes[child].total + nodes[child + 1].total
             for axis in range(dim):
-                boxes[node, 0, axis] = min(boxes[child, 0, axis], boxes[child + 1, 0, axis])
-                boxes[node, 1, axis] = max(boxes[child, 1, axis], boxes[child + 1, 1, axis])
+                boxes[index, 0, axis] = min(boxes[child, 0, axis], boxes[child + 1, 0, axis])
+                boxes[index, 1, axis] = max(boxes[child, 1, axis], boxes[child + 1, 1, axis])
             continue
-        length, count, total = nodes[node, STOP] - start, 0, 0.0
-        for position in range(start, start + nodes[node, COUNT]):
-            count, total = count + ordered_weights[position], total + ordered[position]
-        nodes[node, COUNT], nodes[node, PLACE], sums[node] = count, place, total
+        count, total = 0, 0.0
+        for position in range(start, start + node.count):
+            count += ordered_weights[position]
+            total += ordered_rewards[position]
+        node.count, node.total = count, total
+        length = node.stop - start
         if length == 1:
-            ordered[start], ordered_weights[start] = total, count
+            ordered_rewards[start] = total
+            ordered_weights[start] = count
+        node.first_point = filled
+        node.padded = (length + _LANES - 1) // _LANES * _LANES
         for axis in range(dim):
             low, high = np.inf, -np.inf
             for offset in range(length):
-                points[np.uint64(place + offset)] = value = contexts[rows[np.uint64(start + offset)], axis]
-                low, high = min(low, value), max(high, value)
-            for offset in range(length, length + -length % LANES):
-                points[place + offset] = np.nan  # no comparison admits it
-            boxes[node, 0, axis], boxes[node, 1, axis], place = low, high, place + length + -length % LANES
-    return points, ordered, ordered_weights, nodes, boxes, sums
+                value = contexts[rows[np.uint64(start + offset)], axis]
+                points[np.uint64(filled + offset)] = value
+                low = min(low, value)
+                high = max(high, value)
+            for offset in range(length, node.padded):
+                points[filled + offset] = np.nan  # no comparison admits it
+            boxes[index, 0, axis] = low
+            boxes[index, 1, axis] = high
+            filled += node.padded
+    return points, ordered_rewards, ordered_weights, nodes, boxes

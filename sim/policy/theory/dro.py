@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 from scipy.optimize import linprog
@@ -10,6 +11,25 @@ from scipy.special import rel_entr
 from sim.arrays import Array
 from sim.errors import require
 from sim.policy.generators.shifts import NoShift, least_ratio
+
+_WORSE_ARM = 0.4  # its reward, as a share of the better arm's
+_DIGITS = 12  # rounding makes sin(π) exactly 0
+_SMALL_RADIUS = 0.01  # the exponent is measured between this and twice this
+
+
+class Worst(NamedTuple):
+    """An objective's value, and the target that attains it, as a mass for each bin."""
+
+    value: float
+    target: Array
+
+
+class Distances(NamedTuple):
+    """Three measures of how far a target Q is from a source P."""
+
+    exponent: float
+    divergence: float  # KL(P‖Q)
+    wasserstein: float  # W₂
 
 
 @dataclass(frozen=True)
@@ -35,49 +55,63 @@ class Example:
 
     @property
     def centres(self) -> Array:
+        """The middle of each bin."""
         return (np.arange(self.bins) + 0.5) / self.bins
 
     @cached_property
     def rewards(self) -> Array:
+        """The mean rewards (bins, arms)."""
         left = np.sin(np.pi * np.minimum(self.centres / self.low, 1) ** 2)
         right = np.sin(np.pi * np.minimum((1 - self.centres) / (1 - self.high), 1) ** 2)
-        return np.asarray(self.lift + np.column_stack([left + 0.4 * right, 0.4 * left + right]).round(12))
+        arms = np.column_stack([left + _WORSE_ARM * right, _WORSE_ARM * left + right])
+        return np.asarray(self.lift + arms.round(_DIGITS))
 
     @property
     def policies(self) -> dict[str, Array]:
+        """Five policies from best to worst, each as an arm for each bin."""
         best = self.rewards.argmax(axis=1)
         slip = np.where(self.centres < self.low / 4, 1 - best, best)
         always = {f"always arm {arm}": np.full(self.bins, arm) for arm in (0, 1)}
         return {"optimal": best, "wrong near 0": slip, **always, "always wrong": 1 - best}
 
-    def _least_mean(self, values: Array) -> tuple[float, Array]:
+    def _least_mean(self, values: Array) -> Worst:
         """The least E_Q[values] over the allowed targets, and that target."""
         places = np.arange(self.bins)
-        balls = (abs(places[:, None] - places) <= places[:, None, None]).reshape(-1, self.bins)
+        bins_apart = abs(places[:, None] - places)
+        balls = np.vstack([bins_apart <= reach for reach in places])  # for each radius and centre, its bins
         radii = np.repeat((places + 0.5) / self.bins, self.bins)
-        room = balls.mean(axis=1) / (self.constant * radii**self.alpha)
-        solution = linprog(values, balls[room < 1].astype(float), room[room < 1], np.ones((1, self.bins)), [1])
-        return float(solution.fun), solution.x
+        most_mass = balls.mean(axis=1) / (self.constant * radii**self.alpha)
+        binding = most_mass < 1
+        solution = linprog(
+            values, A_ub=balls[binding].astype(float), b_ub=most_mass[binding], A_eq=np.ones((1, self.bins)), b_eq=[1]
+        )
+        return Worst(value=float(solution.fun), target=solution.x)
 
     def _earned(self, policy: Array) -> Array:
         return np.asarray(self.rewards[np.arange(self.bins), policy])
 
-    def worst_subopt(self, policy: Array) -> tuple[float, Array]:
+    def worst_subopt(self, policy: Array) -> Worst:
         """Objective (2), and the target that attains it."""
-        least, target = self._least_mean(self._earned(policy) - self.rewards.max(axis=1))
-        return abs(least), target
+        least = self._least_mean(self._earned(policy) - self.rewards.max(axis=1))
+        return Worst(value=abs(least.value), target=least.target)
 
-    def robust_gap(self, policy: Array) -> tuple[float, Array]:
+    def robust_gap(self, policy: Array) -> Worst:
         """Objective (3), and the target under which the policy earns least."""
-        least, target = self._least_mean(self._earned(policy))
-        return self._least_mean(self.rewards.max(axis=1))[0] - least, target
+        least = self._least_mean(self._earned(policy))
+        best_least = self._least_mean(self.rewards.max(axis=1))
+        return Worst(value=best_least.value - least.value, target=least.target)
 
 
-def distances(shift: NoShift, bins: int = 4000) -> tuple[float, float, float]:
+def distances(shift: NoShift, bins: int = 4000) -> Distances:
     """The transfer exponent, KL(P‖Q) and W₂ of a shift in one dimension, from its ball masses."""
-    exponent = np.log(least_ratio(shift, 1, 0.02) / least_ratio(shift, 1, 0.01)) / np.log(2)
+    exponent = np.log2(least_ratio(shift, 1, 2 * _SMALL_RADIUS) / least_ratio(shift, 1, _SMALL_RADIUS))
     centres = (np.arange(bins) + 0.5) / bins
-    source, target = (mass(centres[:, None], 0.5 / bins) for mass in (shift.source_mass, shift.target_mass))
-    quantiles = [centres[np.searchsorted(mass.cumsum(), centres)] for mass in (source, target)]
-    wasserstein = np.sqrt(np.mean((quantiles[0] - quantiles[1]) ** 2))
-    return float(exponent), float(rel_entr(source, target).sum()), float(wasserstein)
+    source = shift.source_mass(centres[:, None], 0.5 / bins)
+    target = shift.target_mass(centres[:, None], 0.5 / bins)
+    source_quantiles = centres[np.searchsorted(source.cumsum(), centres)]
+    target_quantiles = centres[np.searchsorted(target.cumsum(), centres)]
+    return Distances(
+        exponent=float(exponent),
+        divergence=float(rel_entr(source, target).sum()),
+        wasserstein=float(np.sqrt(np.mean((source_quantiles - target_quantiles) ** 2))),
+    )

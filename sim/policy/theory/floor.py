@@ -3,13 +3,23 @@
 from dataclasses import replace
 from functools import lru_cache
 from math import sqrt
+from typing import NamedTuple
 
 import numpy as np
-from scipy.special import gammaln, ndtr
+from scipy.special import ndtr
 
 from sim.policy.generators.problems import CellFamily
-from sim.policy.generators.rewards import MOST_CELLS, Bumps
-from sim.policy.generators.shifts import Cells
+from sim.policy.generators.rewards import MOST_CELLS
+
+_TAIL_SDS, _TAIL_ROWS = 10, 20  # a count further than this from its mean has no chance worth adding
+_GRID = 24  # numbers of cells that each round of the search tries
+
+
+class Floor(NamedTuple):
+    """The largest Bayes risk in the family, and the number of cells that attains it."""
+
+    risk: float
+    cells: int
 
 
 def minimax_slope(dim: int, alpha: float, beta: float) -> float:
@@ -18,28 +28,35 @@ def minimax_slope(dim: int, alpha: float, beta: float) -> float:
 
 
 def bayes_risk(family: CellFamily) -> float:
-    """H · E Φ(−H √K / σ), where K counts arm 1's rows in one core: no rule does better on this member."""
-    height = Bumps(family.beta, family.lipschitz, family.cells).height
-    n, share = family.n, family.zeta * Cells(family.cells, family.alpha).core_mass / family.cells**family.dim
-    reach = 10 * sqrt(n * share) + 20
-    k = np.arange(max(0, int(n * share - reach)), min(n, int(n * share + reach)) + 1)
-    log_ways = gammaln(n + 1) - gammaln(k + 1) - gammaln(n - k + 1)
-    chance = np.exp(log_ways + k * np.log(share) + (n - k) * np.log1p(-share))
-    return float(height * chance @ ndtr(-height * np.sqrt(k) / family.sigma))
+    """H · E Φ(−H √K / σ), where H is the bumps' height and K counts arm 1's rows in one core.
+
+    No rule does better on this member.
+    """
+    from scipy.stats import binom  # slow to import
+
+    height = family.bumps.height
+    chance = family.zeta * family.shift.core_mass / family.cells**family.dim  # that a row is one of the K
+    mean = family.n * chance
+    reach = _TAIL_SDS * sqrt(mean) + _TAIL_ROWS
+    counts = np.arange(max(0, int(mean - reach)), min(family.n, int(mean + reach)) + 1)
+    wrong_sign = ndtr(-height * np.sqrt(counts) / family.sigma)
+    return float(height * binom.pmf(counts, family.n, chance) @ wrong_sign)
 
 
 def most_cells(family: CellFamily) -> int:
+    """The finest grid that a member of this dimension may have."""
     return int(MOST_CELLS ** (1 / family.dim))
 
 
 @lru_cache(maxsize=1024)
-def bayes_floor(family: CellFamily) -> tuple[float, int]:
-    """The largest Bayes risk over the number of cells, and that number."""
+def bayes_floor(family: CellFamily) -> Floor:
+    """The largest Bayes risk over the number of cells, by a search that narrows around the best so far."""
     low, high = 1, most_cells(family)
     while True:
-        grid = np.unique(np.geomspace(low, high, 24).round().astype(int)).tolist()
+        grid = np.unique(np.geomspace(low, high, _GRID).round().astype(int)).tolist()
         risks = [bayes_risk(replace(family, cells=cells)) for cells in grid]
         best = int(np.argmax(risks))
-        if len(grid) > high - low:
-            return risks[best], grid[best]
-        low, high = grid[max(best - 1, 0)], grid[min(best + 1, len(grid) - 1)]
+        if len(grid) > high - low:  # every number in the range was tried
+            return Floor(risk=risks[best], cells=grid[best])
+        low = grid[max(best - 1, 0)]
+        high = grid[min(best + 1, len(grid) - 1)]

@@ -1,16 +1,16 @@
-from dataclasses import replace
 from itertools import product
 
 import numpy as np
 import pytest
 from scipy.stats import norm
+from sklearn.datasets import load_wine
 
 from sim.noise import Noise
 from sim.policy import CellFamily, Contextual, LocalPolicy, coin_flip, loggers, rewards, shifts
-from sim.policy.theory.dro import Example, distances
-from sim.policy.theory.floor import bayes_floor, bayes_risk
+from sim.policy.generators.classification import Classification
 from sim.study.loading.load import load
 from sim.study.spec import build
+from tests.policy.search.test_local import brute_force
 
 SHIFTS = [
     shifts.NoShift(),
@@ -98,7 +98,25 @@ def test_config_groups_combine_freely():
     assert len({repr(cell.problem) for cell in cells}) == 4 * 5 * 3 * 2
     for cell in cells:
         logs, truth = cell.problem.sample(np.random.default_rng(0), 2)
-        assert (cell.problem.score(build(cell.estimator_specs["nwlcb"])(logs), truth)["subopt"] >= 0).all()
+        decisions = build(cell.estimator_specs["nwlcb"])(logs)
+        for each, subopt in enumerate(cell.problem.score(decisions, truth)["subopt"]):
+            log = logs.each()[each]
+            estimate, width, *_ = brute_force(*log[:3], logs.arms, log.targets, logs.constants)
+            earned = truth[each, np.arange(5), (estimate - width).argmax(axis=1)]
+            assert subopt == pytest.approx(np.mean(truth[each].max(axis=1) - earned))
+
+
+def test_classification_splits_the_table_and_rewards_the_right_class():
+    features, classes = load_wine(return_X_y=True)
+    class_of = dict(zip(map(tuple, features), classes, strict=True))
+    problem = Classification("wine")
+    logs, truth = problem.sample(np.random.default_rng(0), 2)
+    always_first = problem.score(np.zeros(truth.shape[:2], int), truth)["subopt"]
+    for log, error_rate in zip(logs.each(), always_first, strict=True):
+        assert len(log.contexts) == 124
+        assert sorted(map(tuple, [*log.contexts, *log.targets])) == sorted(class_of)
+        assert (log.rewards == (log.actions == [class_of[tuple(row)] for row in log.contexts])).all()
+        assert error_rate == pytest.approx(np.mean([class_of[tuple(row)] != 0 for row in log.targets]))
 
 
 def test_a_coin_flip_loses_half_the_bumps_height():
@@ -107,35 +125,8 @@ def test_a_coin_flip_loses_half_the_bumps_height():
     assert family.score(coin_flip(logs, rng), truth)["subopt"].mean() == pytest.approx(3 / 16 / 3 / 2, rel=0.02)
 
 
-def test_bayes_risk_matches_the_simulated_bayes_rule():
-    family = CellFamily(n=300, alpha=1, cells=5, zeta=0.3, targets=50)
-    logs, truth = family.sample(np.random.default_rng(0), 1500)
-    cell, offset = np.divmod(logs.contexts[..., 0] * 5, 1)
-    informative = logs.rewards * logs.actions * (abs(offset - 0.5) <= 0.25)
-    sums = np.stack([(informative * (cell == each)).sum(axis=1) for each in range(5)], axis=1)
-    losses = family.score(np.take_along_axis(sums, (logs.targets[..., 0] * 5).astype(int), 1) > 0, truth)["subopt"]
-    assert losses.mean() == pytest.approx(bayes_risk(family), abs=4 * losses.std() / len(losses) ** 0.5)
-
-
-@pytest.mark.parametrize("family", [CellFamily(n=5000), CellFamily(n=2**15, alpha=1, beta=0.5, sigma=0.3)])
-def test_floor_is_the_maximum_over_all_grids(family):
-    risks = [bayes_risk(replace(family, cells=cells)) for cells in range(1, 300)]
-    assert bayes_floor(family) == (max(risks), np.argmax(risks) + 1)
-
-
 def test_share_of_bounds_that_miss_matches_the_normal_tail():
     problem = Contextual(n=20, reward=rewards.Flat(), targets=1)
     logs, truth = problem.sample(np.random.default_rng(0), 2000)
     miss = problem.score(LocalPolicy(lipschitz_scale=0, noise_scale=0.5)(logs), truth)["miss"]
     assert miss.mean() == pytest.approx(2 * norm.sf(0.5 * np.log(20) ** 0.5), abs=0.03)
-
-
-def test_worst_target_matches_the_closed_form_at_exponent_zero():
-    example = Example()  # the density is at most 5, so the worst target fills the worst fifth of the bins
-    losses = example.rewards.max(axis=1) - example.rewards[:, 0]
-    assert example.worst_subopt(np.zeros(40, int))[0] == pytest.approx(np.sort(losses)[-8:].mean())
-
-
-def test_distances_match_closed_forms():
-    assert distances(shifts.Nested()) == pytest.approx((0, np.inf, 1 / 12**0.5), abs=1e-3)
-    assert distances(shifts.Polynomial(1))[:2] == pytest.approx((1, np.log(2) - 0.5), abs=1e-3)

@@ -72,9 +72,9 @@ def test_fixed_bandwidth_matches_brute_force(dim):
 @pytest.mark.parametrize("dim", [1, 3])
 def test_nearest_rows_match_sorted_distances(dim):
     contexts, targets = np.split(np.random.default_rng(0).random((520, dim)), [500])
-    radius, rows = Neighbours(contexts).nearest(targets, 7)
-    np.testing.assert_allclose(radius, np.sort(np.linalg.norm(contexts - targets[:, None], axis=2))[:, 6])
-    assert (rows == 7).all()
+    balls = Neighbours(contexts).nearest(targets, 7)
+    np.testing.assert_allclose(balls.radius, np.sort(np.linalg.norm(contexts - targets[:, None], axis=2))[:, 6])
+    assert (balls.rows == 7).all()
 
 
 def test_threads_change_nothing():

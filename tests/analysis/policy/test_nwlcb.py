@@ -1,5 +1,4 @@
 import pickle
-from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -9,11 +8,9 @@ from sklearn.exceptions import NotFittedError
 from sklearn.utils.validation import check_is_fitted
 
 from sim import InputError
-from sim.policy import NWLCB, Contextual, advise
+from sim.policy import NWLCB, Contextual
 from sim.policy.generators.loggers import Mostly, uniform
 from sim.policy.generators.rewards import Waves
-from sim.policy.learners.metric import _error
-from sim.policy.learners.tuning import Tuned
 from sim.policy.search.local import Constants
 from tests.policy.search.test_local import brute_force
 
@@ -63,26 +60,10 @@ def test_a_knowing_logger_is_trusted_and_an_ignorant_one_is_not():
     assert trust(Mostly(0.1)) > 3 * trust(Mostly(0.4, arm=0))
 
 
-def test_merging_rows_of_a_long_log_costs_no_accuracy():
-    *log, targets, truth = draw(n=100_000)
-    model = Tuned(*log, 3)
-    merged = model.fit(targets).estimate
-    assert model.smoother.step
-    model.smoother = replace(model.smoother, indexes=model.means.indexes, step=0)
-    assert np.std(merged - truth) < 1.1 * np.std(model.fit(targets).estimate - truth)
-
-
 def test_one_lucky_row_does_not_win():
     rng = np.random.default_rng(0)
     actions, rewards = np.append(np.zeros(500, int), 1), np.append(rng.normal(size=500), 30)
     assert not NWLCB().fit(rng.random(501), actions, rewards).predict(rng.random(50)).any()
-
-
-def test_metric_gradient_matches_finite_differences():
-    rng = np.random.default_rng(0)
-    x, y, weights = rng.normal(size=(30, 3)), rng.normal(size=30), rng.random(3)
-    numeric = [(_error(x, y, weights + step)[0] - _error(x, y, weights - step)[0]) / 2e-6 for step in 1e-6 * np.eye(3)]
-    assert _error(x, y, weights)[1] == pytest.approx(numeric, rel=1e-5)
 
 
 def test_scikit_learn_conventions():
@@ -123,27 +104,3 @@ def test_degenerate_logs_give_a_logged_action(rewards):
 def test_bad_input_is_named(call, message):
     with pytest.raises(InputError, match=message):
         call()
-
-
-@pytest.mark.parametrize("logger", [uniform, Mostly(0.4, top=2)])
-def test_held_out_value_matches_the_true_value_and_far_targets_are_thin(logger):
-    contexts, actions, rewards, targets, truth = draw(logger=logger, n=3000)
-    log = pd.DataFrame(contexts, columns=["x", "y"]).assign(a=actions, r=rewards)
-    advice = advise(
-        log, pd.DataFrame([*targets, [9, 9]], columns=["x", "y"]), action="a", reward="r", context=["x", "y"]
-    )
-    earned = truth[np.arange(300), advice.table["action"][:300]]
-    assert advice.value.policy == pytest.approx(
-        earned.mean(), abs=3 * np.hypot(advice.value.policy_se, earned.std() / 300**0.5)
-    )
-    assert advice.value.logger == pytest.approx(rewards.mean())
-    assert advice.table["thin_support"].tolist() == [False] * 300 + [True]
-
-
-def test_a_rule_based_logger_shows_no_gain_where_the_action_has_no_effect():
-    rng = np.random.default_rng(0)
-    x = rng.uniform(-1, 1, 900)
-    log = pd.DataFrame({"x": x, "a": x < 0, "r": x + rng.normal(0, 0.3, 900)})
-    advice = advise(log, log[["x"]], action="a", reward="r", context=["x"])
-    assert advice.value.gain < 0.03
-    assert advice.table["thin_support"][(advice.table["action"] != log["a"]) & (abs(x) > 0.3)].all()

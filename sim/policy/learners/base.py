@@ -1,0 +1,50 @@
+"""What a policy learner is. Studies, `advise`, the support and the value ask no more of one than this."""
+
+from abc import ABC, abstractmethod
+from typing import Protocol
+
+from sim.arrays import Array
+from sim.policy.assessment import Assessment
+from sim.policy.learners.nearby import Nearby
+
+
+class Model(ABC):
+    """What a learner has learned. Only `assess` has to be written."""
+
+    pessimism: float = 1.0  # the policy takes the largest estimate − pessimism · width
+    nearby: Nearby | None = None  # the log under the model's own distance; otherwise, standard deviations are used
+
+    @abstractmethod
+    def assess(self, targets: Array) -> Assessment:
+        """An estimate and a width at each of the targets (targets, dim), for each arm up to the last one logged."""
+
+    def describe(self) -> str:
+        """How the model decides, in a sentence or two for a user."""
+        return f"Each target gets the action with the largest estimate, less {self.pessimism:.2g} times its width."
+
+
+class Learner(Protocol):
+    """Settings that turn a log into a `Model`. A fit leaves the learner unchanged, since it is fitted many times.
+
+    Use one in a study through `LearnedPolicy`, and on data frames through `advise(..., learner=...)`.
+
+    Example:
+        >>> import numpy as np
+        >>> from sim.policy import Assessment, Model
+        >>> class ArmMeans(Model):
+        ...     def __init__(self, means, errors):
+        ...         self.means, self.errors = means, errors
+        ...     def assess(self, targets):
+        ...         everywhere = np.ones((len(targets), 1))
+        ...         return Assessment(estimate=everywhere * self.means, width=everywhere * self.errors)
+        >>> class IgnoreContexts:
+        ...     def fit(self, contexts, actions, rewards):
+        ...         rows = np.bincount(actions)
+        ...         return ArmMeans(np.bincount(actions, rewards) / rows, 1 / np.sqrt(rows))
+        >>> model = IgnoreContexts().fit(np.zeros((5, 1)), np.array([0, 0, 0, 0, 1]), np.array([1, 1, 1, 1, 1.2]))
+        >>> model.assess(np.zeros((2, 1))).choose(model.pessimism)
+        array([0, 0])
+    """
+
+    def fit(self, contexts: Array, actions: Array, rewards: Array) -> Model:
+        """Learn from contexts (rows, dim), actions (rows,) that count from 0, and rewards (rows,)."""

@@ -1,0 +1,72 @@
+"""NW-LCB as Fan et al. state it, with given constants."""
+
+from abc import abstractmethod
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from sim.arrays import Array
+from sim.policy.learners.base import Model
+from sim.policy.learners.nearby import Nearby, Placement
+from sim.policy.search.local import Constants, LocalFit
+
+
+@dataclass(kw_only=True)
+class BallModel(Model):
+    """A model that averages the rewards in a ball: NW-LCB, with given or tuned constants."""
+
+    nearby: Nearby = field()
+    pessimism: float = field()
+
+    @property
+    @abstractmethod
+    def constants(self) -> Constants:
+        """The constants of the width, in the rewards' units."""
+
+    @property
+    def trust(self) -> float:
+        """The fall in the estimate from an action always taken nearby to one never taken."""
+        return 0.0
+
+
+@dataclass(frozen=True)
+class PaperRule:
+    """The `Learner` behind `NWLCB(lipschitz=..., noise=...)`, whose arguments these are."""
+
+    beta: float = 1.0
+    lipschitz: float = 1.0
+    noise: float = 1.0
+    bound: float | None = None
+    standardize: bool = True
+    pessimism: float = 1.0
+    threads: int | None = 1
+
+    def fit(self, contexts: Array, actions: Array, rewards: Array) -> "PaperModel":
+        """Arrange the log for searches. There is nothing to choose."""
+        constants = Constants(self.beta, lipschitz=self.lipschitz, noise=self.noise, bound=self.bound)
+        if self.standardize:
+            nearby = Nearby.standardised(contexts, actions, rewards, self.threads)
+        else:
+            as_they_are = Placement(scaling=None, weights=np.ones(contexts.shape[1]))
+            nearby = Nearby(as_they_are, contexts, actions, rewards, self.threads)
+        return PaperModel(nearby=nearby, pessimism=self.pessimism, given=constants)
+
+
+@dataclass(kw_only=True)
+class PaperModel(BallModel):
+    """What `PaperRule` learns."""
+
+    given: Constants
+
+    @property
+    def constants(self) -> Constants:
+        """As they were given."""
+        return self.given
+
+    def assess(self, targets: Array) -> LocalFit:
+        """The mean reward in every arm's narrowest ball at each target."""
+        return self.nearby.means.fit(self.nearby.place(targets), self.given, threads=self.nearby.threads)
+
+    def describe(self) -> str:
+        """That nothing was tuned, and how the model decides."""
+        return f"The paper's rule was used, with the given constants. {super().describe()}"

@@ -5,10 +5,11 @@ from math import ceil
 from typing import Any
 
 Cases = list[dict[str, Any]]
+_BLOCKS = 20  # as many as a verdict needs
 
 
 def _in_blocks(replications: int) -> dict[str, int]:
-    return {"replications": replications, "block": ceil(replications / 20)}
+    return {"replications": replications, "block": ceil(replications / _BLOCKS)}
 
 
 def coverage_cases(doublings: int = 6, rare_replications: int = 600) -> Cases:
@@ -44,10 +45,8 @@ def constants_cases(doublings: int = 6, lemma_replications: int = 1000) -> Cases
 
 def peer_cases(dims: Sequence[int], datasets: Sequence[str], replications: int) -> Cases:
     """Five loggers at each dimension, with five times the replications at d = 2, then the data sets."""
-    mostly, shifted = (
-        {"_target_": "sim.policy.loggers.Mostly"},
-        {"_target_": "sim.policy.shifts.Polynomial", "alpha": 3},
-    )
+    mostly = {"_target_": "sim.policy.loggers.Mostly"}
+    shifted = {"_target_": "sim.policy.shifts.Polynomial", "alpha": 3}
     loggers: dict[str, dict[str, Any]] = {
         "uniform": {"logger": mostly | {"explore": 1}},
         "near-optimal": {"logger": mostly},

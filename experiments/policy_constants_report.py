@@ -2,43 +2,46 @@
 
 import pandas as pd
 from matplotlib.figure import Figure
+from policy_looks import LOOKS
+from policy_worst import worst_subopt
 
-from sim.report import Measured, Plot, Report, Run, Verdict, at_least, at_most, every
-from sim.report.rates import WorstCase, slope_against
+from sim.report import Measured, Plot, Report, Run, Verdict, at_least, at_most, every, label
+from sim.report.looks import GREEN, ORANGE, PINK, RED, SKY, Look
+from sim.report.rates import slope_against
 
+WRONG_CONSTANTS = {
+    "lemma": Look("C = 2σ (Lemma 1)", ORANGE, "^"),
+    "low_noise": Look("C = σ / 4", GREEN, "D"),
+    "low_lipschitz": Look("Hölder constant / 4", PINK, "v"),
+    "high_lipschitz": Look("Hölder constant × 4", SKY, "P"),
+    "wrong_beta": Look("the other β", RED, "X"),
+}
 report = Report(
     "NW-LCB: its constants",
     "Does Lemma 1's bound cover, and what does it cost to tell NW-LCB the wrong smoothness or noise?",
     axes=("problem", "n", "cells", "beta", "sigma"),
+    looks=LOOKS | WRONG_CONSTANTS,
 )
-NAMES = {
-    "lemma": "C = 2σ (Lemma 1)",
-    "low_noise": "C = σ / 4",
-    "low_lipschitz": "Hölder constant / 4",
-    "high_lipschitz": "Hölder constant × 4",
-    "wrong_beta": "the other β",
-}
 
 
 def families(run: Run) -> dict[float, Run]:
+    """The runs on the hard family, by their true β."""
     return run.where(problem="cell_family").by("problem.beta")
 
 
 def cost(family: Run, name: str) -> dict[int, Measured]:
-    right, wrong = WorstCase.of(family, "nwlcb").trusted(), WorstCase.of(family, name).trusted()
-    return {n: own / base for n, own, base in zip(right.sizes, wrong.values, right.values, strict=True)}
+    """At each n, this estimator's worst case over that with the right constants."""
+    right = worst_subopt(family, "nwlcb").trusted()
+    wrong = worst_subopt(family, name).trusted()
+    return {n: paid / base for n, paid, base in zip(right.sizes, wrong.values, right.values, strict=True)}
 
 
 @report.figure("coverage", "The share of bounds that miss the true mean, on cusp rewards.")
 def coverage(run: Run) -> Figure:
+    """How often each rule's bounds miss, against n."""
     cells, plot = run.where(problem="contextual").along("n", least=2), Plot(height=3)
     for name in run.estimators:
-        plot.curve(
-            plot.axes[0],
-            NAMES.get(name, name),
-            [cell["n"] for cell in cells],
-            [cell.mean(name, "miss") for cell in cells],
-        )
+        plot.curve(plot.axes[0], name, [cell["n"] for cell in cells], [cell.mean(name, "miss") for cell in cells])
     plot.log(plot.axes[0], "x")
     return plot.finish("logged rows n", "share of bounds that miss")
 
@@ -48,10 +51,13 @@ def coverage(run: Run) -> Figure:
     "Worst case over the hard family. The other β is 0.5 when the true one is 1, and 1 when it is 0.5.",
 )
 def wrong_constants(run: Run) -> Figure:
-    plot = Plot(len(groups := families(run)), 2, height=3.2)
-    for axes, (beta, own) in zip(plot.axes, groups.items(), strict=True):
+    """Each rule's worst case against n, with a panel for each true β."""
+    groups = families(run)
+    plot = Plot(len(groups), 2, height=3.2)
+    for axes, (beta, family) in zip(plot.axes, groups.items(), strict=True):
         for name in run.estimators:
-            plot.curve(axes, NAMES.get(name, name), (worst := WorstCase.of(own, name)).sizes, worst.values)
+            worst = worst_subopt(family, name)
+            plot.curve(axes, name, worst.sizes, worst.values)
         axes.set_title(f"true β = {beta:g}")
         plot.log(axes)
     return plot.finish("logged rows n", "worst-case SubOpt")
@@ -59,10 +65,10 @@ def wrong_constants(run: Run) -> Figure:
 
 @report.table("cost", "Worst-case SubOpt over that with the right constants and C = σ.")
 def cost_table(run: Run) -> pd.DataFrame:
+    """A row for each true β and wrong constant, and a column for each n."""
     return pd.DataFrame(
-        {"true beta": beta, "told": NAMES.get(name, name)}
-        | {f"n = {n:,}": ratio for n, ratio in cost(own, name).items()}
-        for beta, own in families(run).items()
+        {"true beta": beta, "told": label(name)} | {f"n = {n:,}": ratio for n, ratio in cost(family, name).items()}
+        for beta, family in families(run).items()
         for name in run.estimators
         if name != "nwlcb"
     )
@@ -70,6 +76,7 @@ def cost_table(run: Run) -> pd.DataFrame:
 
 @report.claim("Lemma 1: with C = 2σ, a bound misses with probability at most 2 / n²")
 def lemma(run: Run) -> Verdict:
+    """Check the share of misses at every n."""
     cells = run.where(problem="contextual").cells
     return every(
         at_most(f"share that miss at n = {cell['n']}", cell.mean("lemma", "miss"), 2 / cell["n"] ** 2) for cell in cells
@@ -77,10 +84,10 @@ def lemma(run: Run) -> Verdict:
 
 
 def widening(run: Run, beta: float) -> Verdict:
+    """Whether the cost of assuming the other β grows with n, when the true one is `beta`."""
     ratios = cost(run.where(problem="cell_family", **{"problem.beta": beta}), "wrong_beta")
-    verdict = at_least(
-        "slope of its worst case over the right β's", slope_against(list(ratios), list(ratios.values())), 0
-    )
+    slope = slope_against(list(ratios), list(ratios.values()))
+    verdict = at_least("slope of its worst case over the right β's", slope, 0)
     return verdict.noting(f"that ratio is {ratios[max(ratios)]} at n = {max(ratios):,}")
 
 

@@ -15,18 +15,27 @@ report = Report(
     "Covariate shift against distributional robustness",
     "Does the robust objective (3) tie all policies where the worst-case SubOpt (2) tells them apart?",
 )
-ROUNDING = 1e-8
+ROUNDING, DIGITS = 1e-8, 10  # what the solver's error is below, and the digits that hide it
+BINNING = 1e-3  # what the error of measuring a distance on bins is below
 
 
 def example(run: Run) -> Example:
+    """The example that the study's config describes."""
     built: Example = build(run.study.config["example"])
     return built
 
 
 def objectives(run: Run) -> pd.DataFrame:
-    own = example(run)
-    rows = [(name, own.worst_subopt(policy)[0], own.robust_gap(policy)[0]) for name, policy in own.policies.items()]
-    return pd.DataFrame(rows, columns=["policy", "objective (2)", "objective (3)"]).round(10)
+    """Both objectives, for each policy."""
+    setting = example(run)
+    return pd.DataFrame(
+        {
+            "policy": name,
+            "objective (2)": setting.worst_subopt(policy).value,
+            "objective (3)": setting.robust_gap(policy).value,
+        }
+        for name, policy in setting.policies.items()
+    ).round(DIGITS)
 
 
 report.table("objectives", "Both objectives, for five policies.")(objectives)
@@ -34,30 +43,36 @@ report.table("objectives", "Both objectives, for five policies.")(objectives)
 
 @report.figure("figure1", "Figure 1: each objective's worst target, for a policy that always takes arm 0.")
 def figure1(run: Run) -> Figure:
-    own, plot = example(run), Plot(2, 2, sharey=True, height=2.8)
-    policy = own.policies["always arm 0"]
-    worst = {"(3): the least reward": own.robust_gap(policy)[1], "(2): the most SubOpt": own.worst_subopt(policy)[1]}
+    """The two arms' rewards, over each objective's worst target."""
+    setting = example(run)
+    plot = Plot(2, 2, sharey=True, height=2.8)
+    policy = setting.policies["always arm 0"]
+    worst = {
+        "(3): the least reward": setting.robust_gap(policy).target,
+        "(2): the most SubOpt": setting.worst_subopt(policy).target,
+    }
     for axes, (title, target) in zip(plot.axes, worst.items(), strict=True):
-        edges = np.linspace(0, 1, own.bins + 1)
+        edges = np.linspace(0, 1, setting.bins + 1)
         bars = axes.stairs(target / target.max(), edges, fill=True, color=GREY, alpha=0.3)
         plot.explain("worst target's density, scaled", bars)
         for arm, colour in enumerate((BLUE, GREEN)):
-            plot.line(axes, f"reward of arm {arm}", own.centres, own.rewards[:, arm], color=colour)
+            plot.line(axes, f"reward of arm {arm}", setting.centres, setting.rewards[:, arm], color=colour)
         axes.set_title(f"objective {title}")
     return plot.finish("context x")
 
 
 @report.claim("Objective (3) ties all policies")
 def ties(run: Run) -> Verdict:
-    own = example(run)
+    """Check that even the worst policy has no gap."""
+    setting = example(run)
     # No policy is worse than the one that is wrong everywhere.
-    return at_most(
-        "objective (3) of the worst policy", round(own.robust_gap(own.policies["always wrong"])[0], 10), ROUNDING
-    )
+    gap = setting.robust_gap(setting.policies["always wrong"]).value
+    return at_most("objective (3) of the worst policy", round(gap, DIGITS), ROUNDING)
 
 
 @report.claim("Objective (2) is 0 for the optimal policy alone")
 def separates(run: Run) -> Verdict:
+    """Compare the optimal policy with the best of the others."""
     values = objectives(run).set_index("policy")["objective (2)"]
     return both(
         at_most("optimal", values["optimal"], ROUNDING),
@@ -67,10 +82,15 @@ def separates(run: Run) -> Verdict:
 
 @report.claim("For P = U[0, 1] and Q = U[0, ½], the transfer exponent is 0, KL(P‖Q) = ∞ and W₂ = 1 / (2√3)")
 def nested(run: Run) -> Verdict:
-    exponent, divergence, wasserstein = distances(build(run.study.config["nested"]))
+    """Compare the three distances with their closed forms."""
+    found = distances(build(run.study.config["nested"]))
     exact = 1 / (2 * sqrt(3))
+    if found.divergence == inf:
+        divergence = Verdict("holds", "KL is infinite")
+    else:
+        divergence = Verdict("fails", f"KL is {found.divergence:.3g}, which is finite")
     return both(
-        between("exponent", round(exponent, 6) + 0.0, -1e-3, 1e-3),
-        at_least("1 if KL is infinite", float(divergence == inf), 1),
-        between("W₂", wasserstein, exact - 1e-3, exact + 1e-3),
+        between("exponent", abs(round(found.exponent, 6)), -BINNING, BINNING),
+        divergence,
+        between("W₂", found.wasserstein, exact - BINNING, exact + BINNING),
     )

@@ -5,6 +5,7 @@ from math import inf
 import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
+from policy_looks import LOOKS
 
 from sim.policy.generators.shifts import least_ratio
 from sim.policy.theory.floor import minimax_slope
@@ -16,38 +17,43 @@ report = Report(
     "NW-LCB: fixed instances",
     "How fast does NW-LCB learn one fixed reward function under each kind of shift?",
     axes=("reward", "beta", "shift", "n"),
+    looks=LOOKS,
 )
 
 
 def instances(run: Run) -> dict[str, Run]:
+    """The run's parts for each reward function, by their titles."""
     groups = {}
-    for (reward, _), own in run.by("reward", "beta").items():
+    for (reward, _), part in run.by("reward", "beta").items():
         name = reward if isinstance(reward, str) else type(reward).__name__
-        groups[f"{name}, β = {own.cells[0].problem.constants.beta:g}"] = own
+        groups[f"{name}, β = {part.cells[0].problem.constants.beta:g}"] = part
     return groups
 
 
 def slope(run: Run) -> Measured:
+    """The slope of NW-LCB's log SubOpt in log n."""
     cells = run.along("n", least=2)
     return slope_against([cell["n"] for cell in cells], [cell.mean("nwlcb", "subopt") for cell in cells])
 
 
 def worst_case_slope(run: Run) -> float:
+    """The theorem's slope for this run's shift and smoothness."""
     problem = run.cells[0].problem
     if not hasattr(problem.shift, "exponent"):
         raise Missing("the shift states no exponent")
-    return minimax_slope(problem.dim, problem.shift.exponent, problem.constants.beta) + 0.0
+    return minimax_slope(problem.dim, problem.shift.exponent, problem.constants.beta) + 0.0  # not −0
 
 
 @report.figure("subopt", "NW-LCB's SubOpt under each shift.")
 def subopt(run: Run) -> Figure:
-    plot = Plot(len(groups := instances(run)), 2, height=3)
+    """SubOpt against n, with a panel for each reward function."""
+    groups = instances(run)
+    plot = Plot(len(groups), 2, height=3)
     for axes, (title, instance) in zip(plot.axes, groups.items(), strict=True):
-        for shift, own in instance.by("shift").items():
-            cells = own.along("n", least=2)
-            plot.curve(
-                axes, f"shift: {shift}", [cell["n"] for cell in cells], [cell.mean("nwlcb", "subopt") for cell in cells]
-            )
+        for shift, part in instance.by("shift").items():
+            cells = part.along("n", least=2)
+            losses = [cell.mean("nwlcb", "subopt") for cell in cells]
+            plot.curve(axes, f"shift: {shift}", [cell["n"] for cell in cells], losses)
         axes.set_title(plain(title))
         plot.log(axes)
     return plot.finish("logged rows n", "SubOpt")
@@ -58,9 +64,10 @@ def subopt(run: Run) -> Figure:
     "The least P(B) / Q(B) over balls centred in the target's support. Its slope is the transfer exponent.",
 )
 def ball_ratios(run: Run) -> Figure:
+    """A curve for each shift that states its masses."""
     plot, radii = Plot(height=3), np.geomspace(0.004, 1, 25)
-    for name, own in run.by("shift").items():
-        problem = own.cells[0].problem
+    for name, part in run.by("shift").items():
+        problem = part.cells[0].problem
         if hasattr(problem.shift, "source_mass"):
             ratios = np.array([least_ratio(problem.shift, problem.dim, radius) for radius in radii])
             plot.line(plot.axes[0], f"shift: {name}", radii[ratios > 0], ratios[ratios > 0], markevery=3)
@@ -70,53 +77,61 @@ def ball_ratios(run: Run) -> Figure:
 
 @report.figure("one_fit", "One replication under the polynomial shift. Where rows are scarce, balls and bands widen.")
 def one_fit(run: Run) -> Figure:
-    cells = next(iter(instances(run.where(shift="polynomial", dim=1)).values())).along("n")
+    """The first replication at the middle n: its bounds, and its bandwidths."""
+    first_instance, *_ = instances(run.where(shift="polynomial", dim=1)).values()
+    cells = first_instance.along("n")
     block = run.replay(cells[len(cells) // 2])
     order = np.argsort(block.data.targets[0, :, 0])
-    x, fit = block.data.targets[0, order, 0], block.data.fit(block.data.constants)
+    x = block.data.targets[0, order, 0]
+    fit = block.data.fit(block.data.constants)
     plot = Plot(2, 2, height=3)
+    bands, bandwidths = plot.axes
     for arm, colour in zip(range(block.data.arms), (BLUE, GREEN), strict=False):
-        plot.line(plot.axes[0], f"arm {arm}", x, fit.estimate[0, order, arm], fit.width[0, order, arm], color=colour)
-        plot.line(plot.axes[0], "true mean", x, block.truth[0, order, arm], color=BLACK, linestyle="--", linewidth=1)
-        plot.line(plot.axes[1], f"arm {arm}", x, fit.bandwidth[0, order, arm], color=colour)
-    plot.axes[0].set_title(f"estimate ± width, n = {block.data.rewards.shape[1]:,}")
-    plot.axes[1].set(title="bandwidth", ylim=(0, None))
+        plot.line(bands, f"arm {arm}", x, fit.estimate[0, order, arm], fit.width[0, order, arm], color=colour)
+        plot.line(bands, "true mean", x, block.truth[0, order, arm], color=BLACK, linestyle="--", linewidth=1)
+        plot.line(bandwidths, f"arm {arm}", x, fit.bandwidth[0, order, arm], color=colour)
+    bands.set_title(f"estimate ± width, n = {block.data.rewards.shape[1]:,}")
+    bandwidths.set(title="bandwidth", ylim=(0, None))
     return plot.finish("context x")
 
 
 @report.table("slopes", "The slope of log SubOpt in log n, beside the theorem's worst case.")
 def slopes(run: Run) -> pd.DataFrame:
+    """A row for each reward function and shift."""
     return pd.DataFrame(
-        {"reward": title, "shift": str(shift), "slope": slope(own), "worst case": worst_case_slope(own)}
+        {"reward": title, "shift": str(shift), "slope": slope(part), "worst case": worst_case_slope(part)}
         for title, instance in instances(run).items()
-        for shift, own in instance.by("shift").items()
+        for shift, part in instance.by("shift").items()
     )
 
 
 @report.claim("Fixed instances converge faster than the worst-case rate")
 def faster(run: Run) -> Verdict:
+    """Check every shift with a finite exponent."""
     return every(
-        at_most(f"slope for {title} under the shift {shift}", slope(own), worst_case_slope(own))
+        at_most(f"slope for {title} under the shift {shift}", slope(part), worst_case_slope(part))
         for title, instance in instances(run).items()
-        for shift, own in instance.by("shift").items()
-        if getattr(own.cells[0].problem.shift, "exponent", inf) < inf
+        for shift, part in instance.by("shift").items()
+        if getattr(part.cells[0].problem.shift, "exponent", inf) < inf
     )
 
 
 @report.claim("A nested target costs no rate: it is learned at least at the rate of no shift, α = 0")
 def nested(run: Run) -> Verdict:
+    """Hold the nested shift to the theorem's slope without a shift."""
     unshifted = instances(run.where(shift="none"))
     return every(
-        at_most(f"slope for {title}", slope(own), worst_case_slope(unshifted[title])).noting(
+        at_most(f"slope for {title}", slope(part), worst_case_slope(unshifted[title])).noting(
             f"without a shift it is {slope(unshifted[title])}"
         )
-        for title, own in instances(run.where(shift="nested")).items()
+        for title, part in instances(run.where(shift="nested")).items()
     )
 
 
 @report.claim("A target outside the source's support cannot be learned: SubOpt's slope is no steeper than −0.05")
 def outside(run: Run) -> Verdict:
+    """Check that SubOpt stays level for every reward function."""
     return every(
-        at_least(f"slope for {title}", slope(own), -0.05)
-        for title, own in instances(run.where(shift="outside")).items()
+        at_least(f"slope for {title}", slope(part), -0.05)
+        for title, part in instances(run.where(shift="outside")).items()
     )

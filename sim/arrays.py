@@ -26,6 +26,11 @@ def inlined(function: _F) -> _F:
     return compiled(function, forceinline=True, no_cpython_wrapper=True, no_cfunc_wrapper=True)
 
 
+def borrowing(function: _F) -> _F:
+    """As `inlined`, for a helper that neither makes nor returns an array. It skips counting references to them."""
+    return compiled(function, forceinline=True, no_cpython_wrapper=True, no_cfunc_wrapper=True, _nrt=False)
+
+
 def vectorised(function: _F) -> _F:
     """Compile a helper whose sums may be reordered, so that they use vector instructions."""
     return compiled(function, forceinline=True, fastmath={"reassoc", "contract"})

@@ -58,7 +58,7 @@ def _nearest(contexts: Array, values: Array) -> _Predict:
 
 
 def _column_sds(contexts: Array) -> Array:
-    """What the peers divide contexts by. A `Scaling` rounds otherwise, which would reorder tied neighbours."""
+    """What the peers divide contexts by. A `Scaling` rounds otherwise, which could reorder tied neighbours."""
     sds = contexts.std(axis=0)
     return np.where(sds > 0, sds, 1)
 

@@ -14,7 +14,7 @@ from typing import NamedTuple
 import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 
-from sim.arrays import Array, compiled, inlined, kernel, vectorised
+from sim.arrays import Array, borrowing, compiled, kernel, vectorised
 from sim.policy.search.balls import Balls
 from sim.policy.search.tree import build
 
@@ -144,13 +144,13 @@ def _workspace(tree: Tree) -> _Work:
     )
 
 
-@inlined
+@borrowing
 def _bias(square: float, objective: _Objective) -> float:
     radius = float(np.sqrt(square))
     return objective.lipschitz * (radius if objective.beta == 1.0 else float(radius**objective.beta))
 
 
-@inlined
+@borrowing
 def _box_range(boxes: Array, node: int, x: Array) -> tuple[float, float]:
     """The least and the greatest square from x to a node's box."""
     near = far = 0.0
@@ -164,7 +164,7 @@ def _box_range(boxes: Array, node: int, x: Array) -> tuple[float, float]:
     return near, far
 
 
-@inlined
+@borrowing
 def _fill_squares(points: Array, first_point: int, padded: int, x: Array, squares: Array) -> None:
     """The squares from x to a leaf's rows and its padding. Two axes a pass halve the passes."""
     dim = len(x)
@@ -186,7 +186,7 @@ def _fill_squares(points: Array, first_point: int, padded: int, x: Array, square
             squares[row] += (points[first + np.uint64(row)] - last) ** 2
 
 
-@inlined
+@borrowing
 def _descend(nodes: Array, boxes: Array, x: Array, objective: _Objective) -> tuple[int, float]:
     """The first row of a leaf near x, and a width that some ball attains."""
     node, attained = 0, np.inf
@@ -201,13 +201,13 @@ def _descend(nodes: Array, boxes: Array, x: Array, objective: _Objective) -> tup
         node = child + 1 if to_second < to_first else child
 
 
-@inlined
+@borrowing
 def _bins(low: float, high: float, chords: int) -> _Bins:
     number = min(_BINS, chords * _CHORD)
     return _Bins(low, high, number, min(number / (high - low), _LARGEST_SCALE))
 
 
-@inlined
+@borrowing
 def _bin(square: float, bins: _Bins) -> np.uint32:
     place = (square - bins.low) * bins.scale
     return np.uint32(np.int32(min(max(place, 0.0), bins.number - 1.0)))
@@ -271,7 +271,7 @@ def _sort(keys: Array, labels: Array, size: int) -> None:
         gap //= 3
 
 
-@inlined
+@borrowing
 def _list_leaves(nodes: Array, boxes: Array, x: Array, reach: float, work: _Work) -> int:
     """List the leaves within the square `reach`, and count them. The walk is breadth first."""
     queue, leaves, nears, fars = work.queue, work.leaves, work.nears, work.fars
@@ -294,7 +294,7 @@ def _list_leaves(nodes: Array, boxes: Array, x: Array, reach: float, work: _Work
     return found
 
 
-@inlined
+@borrowing
 def _shell(
     nodes: Array, found: int, reach: float, limit: float, objective: _Objective, work: _Work
 ) -> tuple[float, float, float]:
@@ -321,7 +321,7 @@ def _shell(
     return inner, outer, limit
 
 
-@inlined
+@borrowing
 def _open(tree: Tree, x: Array, found: int, low: float, high: float, work: _Work) -> tuple[int, int, float]:
     """List the rows within `high`, and count them. Leaves within `low` stay closed, and give a count and a sum."""
     points, nodes = tree.points, tree.nodes
@@ -349,7 +349,7 @@ def _open(tree: Tree, x: Array, found: int, low: float, high: float, work: _Work
     return int(np.int64(listed)), inside, total
 
 
-@inlined
+@borrowing
 def _sort_bins(listed: int, first: int, last: int, work: _Work) -> int:
     """Put the listed rows of the bins from `first` to `last` in order of distance, and count them."""
     row_bins, picks, slots = work.row_bins, work.picks, work.slots
@@ -377,7 +377,7 @@ def _sort_bins(listed: int, first: int, last: int, work: _Work) -> int:
     return picked
 
 
-@inlined
+@borrowing
 def _search(tree: Tree, x: Array, limit: float, objective: _Objective, work: _Work) -> _Ball:
     """A ball around x. It is the narrowest if its width is within `limit`."""
     rewards, weights, nodes = tree.rewards, tree.weights, tree.nodes

@@ -6,7 +6,7 @@ import pytest
 
 from tests.support import ROOT
 
-COMPILING = {"compiled", "inlined", "vectorised", "kernel"}
+COMPILING = {"borrowing", "compiled", "inlined", "vectorised", "kernel"}
 
 
 def borrowed(source):

@@ -42,9 +42,14 @@ def kernel(function: _F) -> _F:
 
     @wraps(function)
     def call(*args: Any) -> Any:
-        return machine_code(
-            *(read_only(np.ascontiguousarray(arg)) if isinstance(arg, np.ndarray) else arg for arg in args)
-        )
+        prepared = [read_only(np.ascontiguousarray(arg)) if isinstance(arg, np.ndarray) else arg for arg in args]
+        try:
+            return machine_code(*prepared)
+        except SystemError as error:  # how numba reports a Ctrl-C that came while the kernel ran
+            cause: BaseException | None = error
+            while isinstance(cause, SystemError):
+                cause = cause.__cause__
+            raise (cause if isinstance(cause, KeyboardInterrupt) else error) from None
 
     return cast(_F, call)
 

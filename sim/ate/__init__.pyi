@@ -1,5 +1,4 @@
 from .combining.base import BaseEstimates as BaseEstimates
-from .combining.base import Estimate as Estimate
 from .combining.estimands import difference as difference
 from .combining.means import ArmMeans as ArmMeans
 from .combining.optimal import Capped as Capped
@@ -10,6 +9,7 @@ from .combining.rules import NonPessimistic as NonPessimistic
 from .combining.rules import Pessimistic as Pessimistic
 from .estimators import BoundedBias as BoundedBias
 from .estimators import Efficient as Efficient
+from .estimators import Estimate as Estimate
 from .estimators import Oracle as Oracle
 from .estimators import Weighted as Weighted
 from .on_frames import combine as combine

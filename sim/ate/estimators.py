@@ -6,7 +6,7 @@ from typing import Protocol
 import numpy as np
 
 from sim.arrays import Array
-from sim.ate.combining.base import BaseEstimates, Estimate
+from sim.ate.combining.base import BaseEstimates
 from sim.ate.combining.intervals import (
     bounded_bias,
     calibrated_multiplier,
@@ -19,6 +19,7 @@ from sim.ate.combining.rules import Fixed, Lasso, Rule
 from sim.ate.recipe import Recipe
 from sim.ate.truth import Truth
 from sim.errors import require
+from sim.estimates import Estimate as Estimate  # also known as sim.ate.Estimate
 
 
 class Data(Protocol):

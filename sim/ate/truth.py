@@ -7,7 +7,8 @@ from typing import Literal
 import numpy as np
 
 from sim.arrays import Array
-from sim.ate.combining.base import BaseEstimates, Estimate
+from sim.ate.combining.base import BaseEstimates
+from sim.estimates import Estimate
 
 Regime = Literal["zero", "small", "moderate", "large"]
 

@@ -13,7 +13,7 @@ from sim.analysis.effect.diagnostics import DataDiagnostics, Diagnostics, Single
 from sim.analysis.effect.frames import Pair, Roles
 from sim.analysis.effect.methods import BOUNDED, METHODS, SPE, names_that_hold
 from sim.analysis.effect.result import Result
-from sim.ate.combining.base import BaseEstimates, Estimate
+from sim.ate.combining.base import BaseEstimates
 from sim.ate.combining.estimands import difference
 from sim.ate.combining.intervals import tipping_point
 from sim.ate.combining.means import CONTROL, TREATED, ArmMeans
@@ -24,6 +24,7 @@ from sim.ate.single.outcomes import named_learner
 from sim.ate.single.samples import Samples
 from sim.ate.single.scores import Scores
 from sim.errors import InputError, argument, counted, require
+from sim.estimates import Estimate
 from sim.files.design import listed
 
 _ROUNDING = 1e-12  # a relative difference this small is rounding error

@@ -95,36 +95,3 @@ class BaseEstimates:
         borrowed = 1 - weight
         variance = weight**2 * self.var_e + borrowed * (borrowed * self.var_h + 2 * weight * self.cov)
         return np.asarray(np.sqrt(np.maximum(variance, 0)))
-
-
-@dataclass(frozen=True)
-class Estimate:
-    """An effect with its interval. Each array has one entry a replication.
-
-    Args:
-        estimate: The estimated effect.
-        se: Its standard error.
-        low, high: The ends of its interval.
-        weight: The weight on the experiment's own estimate, if the estimator has one.
-
-    Example:
-        >>> effect = Estimate.around(np.array([1.0]), se=np.array([0.5]), half_length=np.array([1.0]))
-        >>> effect.low, effect.high
-        (array([0.]), array([2.]))
-    """
-
-    estimate: Array
-    se: Array
-    low: Array
-    high: Array
-    weight: Array | None = None
-
-    @classmethod
-    def around(cls, estimate: Array, se: Array, half_length: Array, weight: Array | None = None) -> Self:
-        """An estimate at the middle of its interval."""
-        return cls(estimate=estimate, se=se, low=estimate - half_length, high=estimate + half_length, weight=weight)
-
-    @property
-    def excludes_zero(self) -> Array:
-        """Whether the interval lies wholly on one side of zero."""
-        return np.asarray((self.low > 0) | (self.high < 0))

@@ -10,10 +10,11 @@ import numpy as np
 from scipy.special import ndtr, ndtri, stdtrit
 
 from sim.arrays import Array
-from sim.ate.combining.base import BaseEstimates, Estimate
+from sim.ate.combining.base import BaseEstimates
 from sim.ate.combining.risk import at_statistic, normal_grid
 from sim.ate.combining.rules import Rule
 from sim.errors import InputError
+from sim.estimates import Estimate
 
 # The true biases, in standard deviations of their estimate, at which coverage is checked.
 _THETAS = np.concatenate([np.arange(0, 6, 0.25), [6, 7, 8, 10, 14, 20, 50, 1e3, 1e7]])

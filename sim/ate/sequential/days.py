@@ -9,12 +9,13 @@ from math import sqrt
 import numpy as np
 
 from sim.arrays import Array
-from sim.ate.combining.base import BaseEstimates, Estimate
+from sim.ate.combining.base import BaseEstimates
 from sim.ate.combining.intervals import normal_quantile, small_sample_factor
 from sim.ate.combining.means import ArmMeans, Mean
 from sim.ate.recipe import Recipe
 from sim.ate.sequential.recursion import arm_value
 from sim.errors import require
+from sim.estimates import Estimate
 
 _NAIVE_LEVEL = 0.95
 

@@ -7,12 +7,12 @@ from typing import Literal
 import numpy as np
 
 from sim.arrays import Array
-from sim.ate.combining.base import Estimate
 from sim.ate.recipe import Recipe
 from sim.ate.sequential.days import Days, fewest_days
 from sim.ate.sequential.market import Dynamics, MarketModel, Ridesharing
 from sim.ate.truth import Truth
 from sim.errors import InputError, require
+from sim.estimates import Estimate
 
 _MANY_DAYS = 200  # of a schedule, to stand for the design in the asymptotic variances
 

@@ -8,11 +8,11 @@ from typing import Literal
 import numpy as np
 
 from sim.arrays import Array
-from sim.ate.combining.base import Estimate
 from sim.ate.recipe import Recipe
 from sim.ate.single.samples import Samples
 from sim.ate.truth import Regime, Truth, typical_bias
 from sim.errors import InputError, require
+from sim.estimates import Estimate
 from sim.noise import Noise, Tails
 
 _BASELINE = 10  # the history's mean outcome

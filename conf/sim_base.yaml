@@ -1,5 +1,6 @@
 # What every study starts from. docs/studies.md explains each key.
 problem: null
+score: null
 estimators: {}
 case: null
 replications: 1000
@@ -8,5 +9,7 @@ seed: 0
 precision: null
 max_replications: 1000000
 metric: null
+measures: []
+timeout: null
 jobs: null
 backend: {_target_: sim.study.backends.Local}

@@ -2,5 +2,8 @@ from . import ate as ate
 from . import bandit as bandit
 from . import policy as policy
 from .errors import InputError as InputError
+from .estimates import Estimate as Estimate
+from .estimates import StandardScores as StandardScores
 from .running import run as run
+from .running import simulate as simulate
 from .study.execution.batches import per_replication as per_replication

@@ -1,45 +1,75 @@
-"""A study from end to end: simulate, summarise, report."""
+"""A study from end to end: simulate, report, and put the files in their place."""
 
-from collections.abc import Sequence
+import signal
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any, NamedTuple
 from warnings import warn
 
-from sim.files.write import write_csv
-from sim.study.execution.runner import simulate, store_path
-from sim.study.loading.load import load
-from sim.study.model import Study
+from joblib import Parallel, cpu_count, delayed, parallel_config
+
+from sim.study.execution import runner
+from sim.study.execution.dispatch import worker_count
+from sim.study.execution.supervisor import dismiss_workers
+from sim.study.loading.checking import read_settings
+from sim.study.loading.functions import Functions, Sweep, study_of
+from sim.study.model import Settings, Sizes, Study
+from sim.study.results.records import write_records
+from sim.study.results.remarks import remarks
 from sim.study.results.run import Run
-from sim.study.storage.records import write_provenance, write_raw
+from sim.study.storage.folder import Folders, draft_folders, publish
 
 if TYPE_CHECKING:
     from sim.report.render import Section
 
 
+class Written(NamedTuple):
+    """A run's report, and where its files are."""
+
+    section: "Section"
+    folders: Folders
+    files: tuple[Path, ...]
+
+
 def output_folder(out: str | Path, quick: bool) -> Path:
-    return Path(out).expanduser() / ("quick" if quick else "")
+    """A quick run keeps out of the full runs' way."""
+    return Path(out).expanduser() / "quick" if quick else Path(out).expanduser()
 
 
-def compute(study: Study, folder: Path, *, fresh: bool = False, raw: bool = False) -> Run:
-    """Simulate what the store lacks, and write the summary and its provenance."""
-    results = folder / "results" / study.run_name
-    results.mkdir(parents=True, exist_ok=True)
-    finished = simulate(study, folder, fresh=fresh, raw=raw)
-    files = [results / "summary.csv", results / "provenance.json"]
-    write_csv(finished.summary, files[0])
-    write_provenance(finished, files[1])
-    if raw and study.cells:
-        files.append(results / "raw.parquet")
-        write_raw(finished, store_path(folder, study), files[-1])
-    return replace(finished, files=tuple(files))
-
-
-def present(finished: Run, folder: Path) -> "Section":
+def write(finished: Run, out: Path, *, raw: bool = False) -> Written:
+    """Write a run's summary, tables, figures and claims, in the place of the last run's."""
     from sim.report.render import render  # matplotlib is slow to import, and the work need not wait for it
 
-    name = finished.study.run_name
-    return render(finished, folder / "results" / name, folder / "figures" / name)
+    assert finished.store is not None
+    with draft_folders(out) as draft, finished.study.plugins.active():
+        write_records(finished, draft.results, raw=raw)
+        section = render(finished, draft.results, draft.figures)
+        names = draft.names()
+        folders = publish(draft, finished.study, out, finished.store)
+    section.figures = [figure._replace(png=folders.figures / figure.png.name) for figure in section.figures]
+    return Written(section, folders, tuple(map(folders.path, names)))
+
+
+def write_all(runs: Sequence[Run], out: Path) -> list[Written]:
+    """`write` each run, on as many cores as the first one's study may use."""
+    dismiss_workers()
+    jobs = min(worker_count(runs[0].study), cpu_count(), len(runs))
+    ignoring_ctrl_c = {"initializer": signal.signal, "initargs": (signal.SIGINT, signal.SIG_IGN)}
+    with parallel_config("loky", inner_max_num_threads=1, **ignoring_ctrl_c):
+        return list(Parallel(jobs, batch_size=1, max_nbytes=None)(delayed(write)(run, out) for run in runs))
+
+
+def _finish(study: Study, out: Path | None, *, fresh: bool, raw: bool) -> Run:
+    finished = runner.simulate(study, out, fresh=fresh, raw=raw)
+    messages = remarks(finished)
+    if out is not None:
+        written = write(finished, out, raw=raw)
+        messages += [f"report: {error}" for error in written.section.errors]
+        finished = replace(finished, files=written.files, claims=written.section.verdicts)
+    for message in messages:
+        warn(message, stacklevel=3)
+    return finished
 
 
 def run(
@@ -51,12 +81,97 @@ def run(
     fresh: bool = False,
     raw: bool = False,
 ) -> Run:
-    """Do what `sim run` does, and return the finished run. An estimator that raised gives a warning."""
-    folder = output_folder(out, quick)
-    finished = compute(load(study, overrides, quick=quick), folder, fresh=fresh, raw=raw)
-    section = present(finished, folder)
-    for message in section.errors:
-        warn(f"report: {message}", stacklevel=2)
-    if failure := next((failure for failure in finished.failures if failure.raised), None):
-        warn(f"{failure.estimator} failed: {failure.message}. Try: {finished.command(failure)}", stacklevel=2)
-    return replace(finished, files=(*finished.files, *section.files), claims=section.verdicts)
+    """Do what `sim run` does. Failures and the plug-ins' warnings are given as warnings.
+
+    Args:
+        study: The name of a packaged study, or the path of a YAML file.
+        overrides: Changes to its config, such as `problem.n=48,96`.
+        out: The folder that gets `results/`, `figures/` and the store.
+        quick: Run a small version, under `quick/`.
+        fresh: Compute every block again.
+        raw: Also write every replication's scores to `raw.parquet`.
+
+    Returns:
+        The finished run, with its `summary`, `claims` and `files`.
+
+    Example:
+        >>> import sim
+        >>> run = sim.run("bandit_online", ["problem.rounds=30", "replications=100", "jobs=1"])
+        >>> run.summary["estimator"].tolist()
+        ['greedy', 'ucb', 'lcb']
+    """
+    from sim.study.loading.load import load  # which imports Hydra
+
+    return _finish(load(study, overrides, quick=quick), output_folder(out, quick), fresh=fresh, raw=raw)
+
+
+def simulate(
+    generate: Any,
+    estimators: Mapping[str, Callable[..., Any]],
+    sweep: Sweep | None = None,
+    replications: int = 1000,
+    seed: int = 0,
+    jobs: int | None = None,
+    score: Callable[[Any, Any], Mapping[str, float]] | None = None,
+    name: str | None = None,
+    out: str | Path = ".",
+    *,
+    measures: Sequence[str] = (),
+    metric: str | None = None,
+    precision: float | None = None,
+    max_replications: int = 1_000_000,
+    timeout: float | None = None,
+    block: int = 50,
+    backend: str = "local",
+    fresh: bool = False,
+    raw: bool = False,
+) -> Run:
+    """Run a simulation study of plain functions, on all cores. They may be lambdas, closures or a notebook's.
+
+    Every estimator sees the same data, in a copy of its own. An exception costs only its replication.
+
+    Args:
+        generate: `generate(rng, **settings)` returns one replication's `data, truth`. The data may be any object.
+            For speed, it may instead be a problem that draws whole batches.
+        estimators: Functions of the data, by name. Each returns a number or an `Estimate`. One that declares `rng`
+            gets a random generator, and one that declares `truth` gets the truth.
+        sweep: Values of the generator's arguments, of which every combination is a cell; or a list of cases. Values
+            that have no short name can be labelled, as in `{"errors": {"normal": first, "skewed": second}}`.
+        replications: In each cell.
+        seed: Fixes every random number, those of `np.random` and `random` included.
+        jobs: Worker processes; by default, one a core. No result depends on it.
+        score: `score(output, truth)` returns a dictionary of numbers, whose means then take the place of the standard
+            performance measures.
+        name: Stores the run and writes its files as `sim run` would, so that it resumes. Without one, nothing is kept.
+        out: The folder for a run that has a name.
+        measures: Further ones, such as `median_width`, `q90_mse` or `time`.
+        metric: The headline metric; by default, the first.
+        precision: Add replications until the headline metric's `mcse / value` is this small.
+        max_replications: Where `precision` gives up.
+        timeout: Seconds after which one call of the generator or of an estimator counts as failed.
+        block: The most replications that are drawn and stored together.
+        backend: "local", "dask", or the address of a Dask scheduler.
+        fresh: Compute every block again.
+        raw: For a run with a name, also write every replication's scores to `raw.parquet`.
+
+    Returns:
+        The finished run. Its `summary` has a row for each cell, estimator and metric.
+
+    Example:
+        >>> import numpy as np, sim
+        >>> def generate(rng, n):
+        ...     return rng.normal(size=n), 0.0
+        >>> run = sim.simulate(generate, {"mean": np.mean, "median": np.median}, sweep={"n": [10, 40]})
+        >>> run.summary.query("metric == 'mse'")[["n", "estimator", "value"]].round(2)
+             n estimator  value
+        0   10      mean   0.10
+        4   10    median   0.13
+        8   40      mean   0.03
+        12  40    median   0.04
+    """
+    sizes = read_settings(Sizes, {"replications": replications, "block": block, "seed": seed})
+    given = {"jobs": jobs, "precision": precision, "max_replications": max_replications, "metric": metric}
+    listed = [measures] if isinstance(measures, str) else list(measures)
+    settings = read_settings(Settings, given | {"timeout": timeout, "measures": listed})
+    study = study_of(Functions(generate, estimators, score), sweep, sizes, settings, backend=backend, name=name)
+    return _finish(study, None if name is None else Path(out).expanduser(), fresh=fresh, raw=raw)

@@ -5,6 +5,7 @@ from pathlib import Path
 import numpy as np
 
 from sim.ate import Market, MarketTrial
+from sim.running import write
 from sim.study.execution.runner import simulate
 from sim.study.loading.load import load
 
@@ -14,6 +15,11 @@ ROOT = Path(__file__).parent.parent
 def simulated(study, *overrides, out=Path(), **options):
     """A run without its figures."""
     return simulate(load(study, overrides), Path(out), **options)
+
+
+def present(run, out):
+    """Write a run's files, and return its section of the report."""
+    return write(run, out).section
 
 
 def sine_trial(steps=24, **options):

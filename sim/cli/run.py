@@ -32,14 +32,15 @@ def command(study: str, overrides: tuple[str, ...], out: Path, quick: bool, fres
 
     from sim import running
     from sim.cli import terminal
+    from sim.study.execution.runner import simulate
 
     folder = running.output_folder(out, quick)
-    finished = running.compute(loaded, folder, fresh=fresh, raw=raw)
-    section = running.present(finished, folder)
+    finished = simulate(loaded, folder, fresh=fresh, raw=raw)
+    section, folders, _ = running.write(finished, folder, raw=raw)
     if section.tables:
-        terminal.show_table(section.tables[0][0])
+        terminal.show_table(section.tables[0].frame)
     terminal.show_verdicts([section], evidence=True)
     blocks = sum(cell.blocks for cell in finished.cells)
     terminal.say(f"Computed {finished.computed:,} of {blocks:,} blocks; the store had what else was needed.")
-    terminal.say(f"Wrote {folder / 'results' / loaded.run_name} and {folder / 'figures' / loaded.run_name}")
+    terminal.say(f"Wrote {folders.results} and {folders.figures}")
     return int(terminal.show_troubles(finished, section))

@@ -1,7 +1,6 @@
 """Tables and messages in the terminal. Text is never read as markup."""
 
 from collections.abc import Sequence
-from itertools import islice
 from typing import TYPE_CHECKING
 
 from rich import box
@@ -10,6 +9,7 @@ from rich.table import Column, Table
 from rich.text import Text
 
 from sim.files.text import as_text
+from sim.study.results.remarks import remarks
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -18,18 +18,21 @@ if TYPE_CHECKING:
     from sim.study.results.run import Run
 
 _COLOURS = {"holds": "blue", "fails": "dark_orange", "inconclusive": "dim"}
-_MOST_ROWS, _MOST_FAILURES = 40, 5
+_MOST_ROWS = 40
 
 
 def say(text: object = "", *, error: bool = False) -> None:
+    """Print one message, without folding it."""
     Console(stderr=error, soft_wrap=True).print(Text(str(text)))
 
 
 def show_paragraphs(paragraphs: Sequence[str]) -> None:
+    """Print prose, folded to a readable width."""
     Console(width=min(Console().width, 100)).print(Text("\n\n".join(paragraphs)))
 
 
 def show_table(frame: "pd.DataFrame") -> None:
+    """Print the first rows of a table."""
     header, rows, numeric = as_text(frame.head(_MOST_ROWS))
     columns = [
         Column(Text(name), justify="right" if right else "left", no_wrap=True)
@@ -46,6 +49,7 @@ def show_table(frame: "pd.DataFrame") -> None:
 
 
 def show_verdicts(sections: "Sequence[Section]", *, evidence: bool) -> None:
+    """Print each claim with its verdict and, on request, its evidence."""
     table = Table("study", "verdict", "claim", box=box.SIMPLE_HEAD, pad_edge=False)
     for section in sections:
         for place, (claim, verdict, reason) in enumerate(section.claims):
@@ -56,23 +60,7 @@ def show_verdicts(sections: "Sequence[Section]", *, evidence: bool) -> None:
 
 
 def show_troubles(run: "Run", section: "Section") -> bool:
-    """Print failures, how to replay them, and missed precision. True if an estimator raised."""
-    for message in section.errors:
-        say(f"report: {message}", error=True)
-    failures = sorted(run.failures, key=lambda failure: not failure.raised)
-    for failure in islice(failures, _MOST_FAILURES):
-        where = ", ".join(f"{key}={value}" for key, value in failure.result.cell.values.items())
-        share = f"{failure.count:,} of {failure.result.replications:,} replications"
-        say(f"{failure.estimator} failed in {share}{where and ' at ' + where}: {failure.message}", error=True)
-        say(f"  {run.command(failure)}", error=True)
-    if len(failures) > _MOST_FAILURES:
-        say(f"… and {len(failures) - _MOST_FAILURES:,} more in failures.csv", error=True)
-    settings = run.study.settings
-    if settings.precision and (
-        short := sum(cell.relative_error(settings.metric) > settings.precision for cell in run.cells)
-    ):
-        say(
-            f"{short:,} cells missed precision={settings.precision}: raise max_replications, unless the metric is 0",
-            error=True,
-        )
-    return any(failure.raised for failure in failures)
+    """Print faults in the report's code, and the run's remarks. True if an estimator or the generator raised."""
+    for message in (*(f"report: {error}" for error in section.errors), *remarks(run)):
+        say(message, error=True)
+    return any(failure.raised for failure in run.failures)

@@ -4,8 +4,10 @@ from sim.report.claims import Verdict, at_least, at_most, between, both, every, 
 from sim.report.looks import Look, label
 from sim.report.parts import Report
 from sim.report.style import Plot, plain
+from sim.study.results.cells import CellResult
 from sim.study.results.jackknife import Measured, jackknife, log_slope
-from sim.study.results.run import CellResult, Missing, Run
+from sim.study.results.run import Run
+from sim.study.results.tally import Missing
 
 __all__ = [
     "CellResult",

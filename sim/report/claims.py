@@ -6,7 +6,7 @@ from math import inf, isnan
 from typing import Literal
 
 from sim.study.results.jackknife import GROUPS, T_99, Measured
-from sim.study.results.run import Missing
+from sim.study.results.tally import Missing
 
 Outcome = Literal["holds", "fails", "inconclusive"]
 _WORST_FIRST = ("fails", "inconclusive", "holds")

@@ -11,7 +11,8 @@ from matplotlib.figure import Figure
 
 from sim.report.looks import label, looks_in_use, using_looks, with_colours
 from sim.report.style import Plot, plain
-from sim.study.results.run import Missing, Run
+from sim.study.results.run import Run
+from sim.study.results.tally import Missing
 
 _MOST_PANELS = 24
 _MOST_TICKS = 30

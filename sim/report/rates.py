@@ -7,7 +7,8 @@ from typing import Self
 import numpy as np
 
 from sim.study.results.jackknife import Measured, held_out_max, log_slope
-from sim.study.results.run import Missing, Run
+from sim.study.results.run import Run
+from sim.study.results.tally import Missing
 
 
 @dataclass(frozen=True)

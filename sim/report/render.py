@@ -20,7 +20,8 @@ from sim.report.looks import RED, label, using_looks, with_colours
 from sim.report.parts import Part, Report
 from sim.report.style import encoded, house_style, plain
 from sim.report.tables import write_table
-from sim.study.results.run import Missing, Run
+from sim.study.results.run import Failure, Run
+from sim.study.results.tally import Missing
 
 _MOST_SLICES = 12
 
@@ -58,7 +59,6 @@ class Section:
     figures: list[CaptionedFigure] = field(default_factory=list)
     tables: list[CaptionedTable] = field(default_factory=list)
     claims: list[JudgedClaim] = field(default_factory=list)
-    files: list[Path] = field(default_factory=list)
     errors: list[str] = field(default_factory=list)  # in the report's own code
 
     @property
@@ -78,7 +78,6 @@ def render(run: Run, results: Path, figures: Path) -> Section:
         section.claims = list(judge(run, report, section.errors))
     if section.claims:
         write_csv(section.verdicts, results / "claims.csv")
-        section.files.append(results / "claims.csv")
     return section
 
 
@@ -87,9 +86,9 @@ def load_report(run: Run) -> Report | None:
     path = run.study.report
     if path is None:
         return None
-    run.study.plugins.activate()
     try:
-        report = runpy.run_path(str(path)).get("report")
+        with run.study.plugins.active():
+            report = runpy.run_path(str(path)).get("report")
     except Exception as error:
         raise InputError(f"{path.name}: {_described(error)}") from error
     if not isinstance(report, Report):
@@ -106,7 +105,7 @@ def judge(run: Run, report: Report, errors: list[str]) -> Iterator[JudgedClaim]:
             continue
         for where, sliced in slices.items():
             verdict = _verdict(claim, sliced, errors)
-            if failed := sum(failure.count for failure in sliced.failures):
+            if failed := sum(failure.times for failure in sliced.failures):
                 verdict = verdict.noting(f"{failed:,} failed replications are left out")
             yield JudgedClaim(_placed(claim.name, where), verdict.verdict, verdict.evidence)
 
@@ -172,12 +171,11 @@ class _Writer:
                 path = self.figures / f"{part.name}.{kind}"
                 with replacing(path) as draft:
                     draft.write_bytes(encoded(figure, kind))
-                self.section.files.append(path)
         self.section.figures.append(CaptionedFigure(self.figures / f"{part.name}.png", part.caption))
 
     def table(self, part: Part, run: Run) -> None:
         frame = part.make(run)
-        self.section.files += write_table(frame, self.results / part.name)
+        write_table(frame, self.results / part.name)
         if part.caption:
             self.section.tables.append(CaptionedTable(frame, part.caption))
 
@@ -207,7 +205,7 @@ def _write_default_parts(run: Run, writer: _Writer) -> None:
 
 def _failures(run: Run) -> pd.DataFrame:
     rows = [
-        (*run.labels(failure.result), failure.estimator, failure.count, failure.result.replications, failure.message)
+        (*run.labels(failure.result), failure.estimator, failure.times, _tried(failure), failure.message)
         for failure in run.failures
     ]
     if not rows:
@@ -215,10 +213,14 @@ def _failures(run: Run) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=[*run.study.columns.values(), "estimator", "failures", "replications", "message"])
 
 
+def _tried(failure: Failure) -> int:
+    return failure.result.tallies[failure.estimator].replications
+
+
 def _note_failures(figure: Figure, run: Run) -> None:
     counts: Counter[str] = Counter()
     for failure in run.failures:
-        counts[failure.estimator] += failure.count
+        counts[failure.estimator] += failure.times
     if counts:
         listed = ", ".join(f"{label(name)} {count:,}" for name, count in counts.items())
         figure.get_layout_engine().set(rect=(0, 0.05, 1, 0.95))  # type: ignore[union-attr, call-arg]

@@ -8,9 +8,9 @@ from pathlib import Path
 from time import perf_counter, sleep
 from unittest.mock import patch
 
-from sim.running import present
-from sim.study.execution.block import compute
+from sim.running import write
 from sim.study.execution.runner import simulate
+from sim.study.execution.supervisor import compute
 from sim.study.loading.load import load
 from tests.benchmarks.timing import Ratio, best, python, watched
 
@@ -45,18 +45,18 @@ def ratios():
         return best(lambda: simulate(load("ate_mse", [MINUTE, f"jobs={jobs}"]), Path(), fresh=True), 1)
 
     def clocked(*arguments):
-        blocks.append((result := compute(*arguments))[-1])
+        blocks.append((result := compute(*arguments)).seconds)
         return result
 
     # The blocks are timed within the same run, since two runs differ by more than the engine costs.
     blocks, study = [], load("ate_mse", [MINUTE])
-    with patch("sim.study.execution.worker.compute", clocked):
+    with patch("sim.study.execution.supervisor.compute", clocked):
         one = timed(1)
     yield Ratio("A study of a minute, two cores", timed(2), "one core", one, 1.8)
     yield Ratio(
         "The same on one core, with config, engine and store", one, "its blocks alone", sum(blocks), within=1.05
     )
-    figures = best(lambda: present(simulate(study, Path()), Path()), 1)
+    figures = best(lambda: write(simulate(study, Path()), Path()), 1)
     yield Ratio(
         "`sim run` again, with every block stored",
         watched("run", "ate_mse", MINUTE)[0],

@@ -12,7 +12,9 @@ from sim.report.render import judge, load_report
 from sim.study.execution.runner import simulate
 from sim.study.loading.catalog import EXPERIMENTS, configs
 from sim.study.loading.load import load
-from sim.study.results.run import CellResult, Run, Tally
+from sim.study.results.cells import CellResult
+from sim.study.results.run import Run
+from sim.study.results.tally import Tally
 from tests.experiments.changes import AS_MEASURED, of_study
 from tests.support import ROOT
 
@@ -30,8 +32,10 @@ def fake_result(cell, means):
     for estimator, metrics in means.items():
         blocks = np.tile(list(metrics.values()), (BLOCKS, 1))
         counts = np.full(BLOCKS, cell.sizes.block)
-        tallies[estimator] = Tally(tuple(metrics), np.arange(BLOCKS), counts, blocks, np.zeros_like(blocks))
-    return CellResult(cell, BLOCKS, tallies, {})
+        tallies[estimator] = Tally(
+            tuple(metrics), cell.sizes.block, np.arange(BLOCKS), counts, blocks, np.zeros_like(blocks)
+        )
+    return CellResult(cell, BLOCKS, tallies)
 
 
 def committed(name, file="summary"):

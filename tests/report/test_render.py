@@ -13,8 +13,7 @@ from sim.report.default import default_figure
 from sim.report.looks import BLUE, ORANGE, using_looks, with_colours
 from sim.report.page import write_page
 from sim.report.tables import write_table
-from sim.running import present
-from tests.support import ROOT, simulated
+from tests.support import ROOT, present, simulated
 
 HOSTILE = "<b>$x_{^</b> & 5% #é λ 中 ~\\"
 

@@ -149,17 +149,18 @@ def test_non_finite_outputs_are_counted_and_left_out(mine):
     assert next(run.failures).replication == (firsts > 1).argmax()
 
 
-def test_an_exception_fails_its_block_alone_and_can_be_replayed(mine, cli):
+def test_an_exception_fails_its_replication_alone_and_can_be_replayed(mine, cli):
     append(
         "mine.py",
         "\nimport sim\n@sim.per_replication\ndef sample_mean(data):\n    assert data[0] < 2.3\n    return 0\n",
     )
     status, _, error = cli("run", "mine.yaml")
     failures = pd.read_csv("results/mine/summary.csv").groupby("estimator")["failures"].max()
-    assert (status, failures["shrunk"], failures["mean"] % 20) == (1, 0, 0)
-    assert 0 < failures["mean"] < 400
+    again = simulated(mine)
+    firsts = np.concatenate([again.replay(0, block).data[:, 0] for block in range(20)])
+    assert (status, failures["shrunk"], again.computed) == (1, 0, 0)
+    assert again.summary["failures"][0] == (firsts >= 2.3).sum() > 0
     assert Path("results/mine/failures.csv").exists()
-    assert simulated(mine).computed > 0  # it was not stored
     command = next(line for line in error.splitlines() if "sim replay" in line)
     status, _, error = cli(*shlex.split(command)[1:], "--save", "bad.npz")
     assert status == 1

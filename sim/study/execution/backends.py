@@ -1,46 +1,42 @@
-"""Where blocks are computed. Both back ends hand joblib's `Parallel` to the runner."""
+"""Where blocks are computed: on this machine, or on the workers of a Dask cluster."""
 
-import os
-import signal
-import threading
-import time
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
-from typing import Any
+from functools import partial
+from typing import Any, NamedTuple
 
-from joblib import Parallel, parallel_config
-from threadpoolctl import threadpool_limits
+import numpy as np
 
 from sim.errors import InputError
+from sim.study.execution import supervisor
+from sim.study.execution.worker import Reply, Setup, Task
+from sim.study.storage.libraries import own_parts, own_version
 
-# The runner makes its own batches, and takes results in any order.
-_OPTIONS = {"batch_size": 1, "return_as": "generator_unordered"}
 
+class Pool(NamedTuple):
+    """What a back end hands to the runner."""
 
-def _bind_to(parent: int) -> None:
-    """Leave Ctrl-C to the parent, and exit when it is gone: after a SIGKILL nobody else would see to that."""
-
-    def watch() -> None:
-        while os.getppid() == parent:
-            time.sleep(0.1)
-        os._exit(1)
-
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    threading.Thread(target=watch, daemon=True).start()
+    submit: Callable[[Sequence[Task]], Future[Reply]]
+    size: int  # batches that it can work on at once
+    check: Callable[[], None] = lambda: None  # called while nothing arrives; raises if nothing will
 
 
 @dataclass(frozen=True)
 class Local:
-    """Processes on this machine. Each uses one BLAS thread, so sums do not depend on `jobs`."""
+    """Processes on this machine. Each uses one thread, so that sums do not depend on `jobs`."""
 
     @contextmanager
-    def pool(self, jobs: int) -> Iterator[Any]:
-        with (
-            threadpool_limits(1),
-            parallel_config("loky", inner_max_num_threads=1, initializer=_bind_to, initargs=(os.getpid(),)),
-        ):
-            yield Parallel(n_jobs=jobs, max_nbytes=None, **_OPTIONS)
+    def pool(self, setup: Setup, tasks: int) -> Iterator[Pool]:
+        """Workers for a run of at least this many tasks."""
+        supervisor.start_workers(min(setup.jobs, tasks))
+        threads = ThreadPoolExecutor(setup.jobs)
+        try:
+            yield Pool(lambda batch: threads.submit(supervisor.compute, setup, batch), setup.jobs)
+        finally:
+            supervisor.end_run(setup.run)
+            threads.shutdown(cancel_futures=True)
 
 
 @dataclass(frozen=True)
@@ -48,23 +44,49 @@ class Dask:
     """The workers of the scheduler at `address`, or else a new cluster on this machine."""
 
     address: str | None = None
-    timeout: float = 30.0  # seconds to wait for the scheduler, and then for its first worker
+    timeout: float = 30.0  # seconds to wait for the scheduler, and for a worker whenever it has none
 
     @contextmanager
-    def pool(self, jobs: int) -> Iterator[Any]:
+    def pool(self, setup: Setup, tasks: int) -> Iterator[Pool]:
+        """Workers for a run of at least this many tasks."""
         try:
             from distributed import Client, LocalCluster
         except ImportError as error:
             raise InputError('backend=dask needs Dask: in the checkout, run pip install ".[dask]"') from error
         with ExitStack() as stack:
-            cluster = self.address or stack.enter_context(
-                LocalCluster(n_workers=jobs, threads_per_worker=1, host="127.0.0.1", dashboard_address=None)
-            )
-            try:
-                client = stack.enter_context(Client(cluster, timeout=self.timeout))
-                client.wait_for_workers(1, timeout=self.timeout)
-            except (OSError, ValueError) as error:
-                raise InputError(f"backend.address={self.address}: no scheduler with a worker: {error}") from error
-            threads = max(jobs, sum(client.nthreads().values()))
-            with parallel_config("dask"):
-                yield Parallel(n_jobs=-1, pre_dispatch=2 * threads, **_OPTIONS)
+            # Dask's workers only supervise, so threads will do.
+            options = {"processes": False, "dashboard_address": None, "host": "127.0.0.1", "protocol": "tcp"}
+            cluster = self.address or stack.enter_context(LocalCluster(1, threads_per_worker=setup.jobs, **options))
+            with self._explained():
+                client = stack.enter_context(Client(cluster, timeout=self.timeout, set_as_default=False))
+            self._wait_for_worker(client)
+            stack.callback(_end_everywhere, client, setup.run)
+            submit = partial(client.get_executor(pure=False).submit, _compute_if_alike, _installation(), setup)
+            size = max(setup.jobs, sum(client.nthreads().values()))
+            yield Pool(submit, size, check=partial(self._wait_for_worker, client))
+
+    def _wait_for_worker(self, client: Any) -> None:
+        with self._explained():
+            client.wait_for_workers(1, timeout=self.timeout)
+
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
+        try:
+            yield
+        except (OSError, ValueError) as error:
+            raise InputError(f"backend.address={self.address}: no scheduler with a worker: {error}") from error
+
+
+def _end_everywhere(client: Any, run: str) -> None:
+    with suppress(Exception):  # the cluster may be gone, and then so is the work
+        client.run(supervisor.end_run, run, on_error="ignore")
+
+
+def _installation() -> list[str | None]:
+    return [np.__version__, *map(own_version, own_parts())]
+
+
+def _compute_if_alike(installation: list[str | None], setup: Setup, tasks: Sequence[Task]) -> Reply:
+    if _installation() != installation:
+        raise InputError("a worker has another version of pessim or numpy; install the same ones everywhere")
+    return supervisor.compute(setup, tasks)

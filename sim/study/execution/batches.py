@@ -1,88 +1,180 @@
 """Data and outputs as nests of arrays whose first axis counts replications."""
 
+import copy
 import dataclasses
 import inspect
+import numbers
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from functools import lru_cache
-from typing import Any, TypeVar
+from types import SimpleNamespace
+from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 
 from sim.study.spec import parameters
+from sim.study.storage.libraries import is_library_class
 
 _F = TypeVar("_F")
 _MARK = "_sim_per_replication"
+_DEEPEST = 6  # levels of a nest that are looked into; objects may refer to each other in a circle
+_CONSTANTS = (numbers.Number, str, bytes, type(None), np.generic)
+
+Place: TypeAlias = tuple[Any, ...]  # the keys that lead to a member of a nest
+Layout: TypeAlias = frozenset[Place]  # the members whose first axis counts replications
 
 
 def per_replication(estimator: _F) -> _F:
-    """Mark a function or class as an estimator that takes one replication at a time."""
+    """Mark an estimator of a batched problem as one that takes a single replication at a time.
+
+    Args:
+        estimator: A function, or a class with `__call__`.
+
+    Returns:
+        The same function or class.
+
+    Example:
+        >>> import numpy as np, sim
+        >>> @sim.per_replication
+        ... def midrange(data):
+        ...     return (data.min() + data.max()) / 2
+        >>> float(midrange(np.array([1, 2, 9])))
+        5.0
+    """
     setattr(estimator, _MARK, True)
     return estimator
 
 
 def _function(estimator: Callable[..., Any]) -> Any:
     inner = getattr(estimator, "func", estimator)
-    return inner if inspect.isroutine(inner) else type(inner).__call__
+    return inner if inspect.isroutine(inner) or hasattr(inner, "__wrapped__") else type(inner).__call__
 
 
 def is_per_replication(estimator: Callable[..., Any]) -> bool:
+    """Whether `per_replication` has marked it."""
     return hasattr(estimator, _MARK) or hasattr(_function(estimator), _MARK)
-
-
-@lru_cache(maxsize=256)
-def _keywords(function: Callable[..., Any]) -> frozenset[str]:
-    return frozenset(parameters(function))
 
 
 def wants(estimator: Callable[..., Any], keyword: str) -> bool:
     """Whether a callable declares a keyword that its config has not already set."""
-    return keyword in _keywords(_function(estimator)) and keyword not in getattr(estimator, "keywords", ())
+    return keyword in parameters(_function(estimator)) and keyword not in getattr(estimator, "keywords", ())
 
 
-def _parts(nest: Any) -> Mapping[Any, Any] | None:
-    """A container's members. A dataclass field whose metadata says `shared` has no replication axis."""
+def _members(nest: Any) -> Mapping[Any, Any] | None:
+    """Of a dataclass, a tuple or a dictionary. A field whose metadata says `shared` has no replication axis."""
     if isinstance(nest, np.ndarray):
         return None
-    if dataclasses.is_dataclass(nest):
-        own = (item.name for item in dataclasses.fields(nest) if item.init and not item.metadata.get("shared"))
-        return {name: getattr(nest, name) for name in own}
-    return dict(enumerate(nest)) if isinstance(nest, tuple) else nest if isinstance(nest, Mapping) else None
-
-
-def _like(nest: Any, parts: dict[Any, Any]) -> Any:
+    if dataclasses.is_dataclass(nest) and not isinstance(nest, type):
+        names = (item.name for item in dataclasses.fields(nest) if item.init and not item.metadata.get("shared"))
+        return {name: getattr(nest, name) for name in names}
     if isinstance(nest, tuple):
-        return nest._make(parts.values()) if hasattr(nest, "_make") else tuple(parts.values())
-    return parts if isinstance(nest, Mapping) else dataclasses.replace(nest, **parts)
+        return dict(enumerate(nest))
+    return nest if isinstance(nest, Mapping) else None
+
+
+def _data_members(nest: Any) -> Mapping[Any, Any]:
+    """Data may also sit in a list, or in the attributes of an object of the user's."""
+    if (members := _members(nest)) is not None:
+        return members
+    if isinstance(nest, list):
+        return dict(enumerate(nest))
+    is_plain_object = hasattr(nest, "__dict__") and not callable(nest) and not is_library_class(type(nest))
+    return vars(nest) if is_plain_object or isinstance(nest, SimpleNamespace) else {}
+
+
+def _with_members(nest: Any, members: dict[Any, Any]) -> Any:
+    if isinstance(nest, tuple):
+        return nest._make(members.values()) if hasattr(nest, "_make") else tuple(members.values())
+    if isinstance(nest, list):
+        return list(members.values())
+    if isinstance(nest, Mapping):
+        return members
+    if dataclasses.is_dataclass(nest) and not isinstance(nest, type):
+        return dataclasses.replace(nest, **members)
+    twin = copy.copy(nest)
+    vars(twin).update(members)
+    return twin
 
 
 def leaves(nest: Any, name: str = "") -> Iterator[tuple[str, Any]]:
     """Everything in the nest that is not a container, with its dotted name."""
-    if (parts := _parts(nest)) is not None:
-        for key, part in parts.items():
-            yield from leaves(part, f"{name}.{key}".lstrip("."))
+    if (members := _members(nest)) is not None:
+        for key, member in members.items():
+            yield from leaves(member, f"{name}.{key}".lstrip("."))
     elif nest is not None:
         yield name, nest
 
 
+def stack(outputs: Sequence[Any]) -> Any:
+    """A batch, from the outputs of its replications."""
+    if (first := _members(outputs[0])) is None:
+        return None if all(output is None for output in outputs) else np.array(outputs)
+    each = [_members(output) or {} for output in outputs]
+    return _with_members(outputs[0], {key: stack([members[key] for members in each]) for key in first})
+
+
+def _length(member: Any) -> int | None:
+    if isinstance(member, list):
+        return len(member)
+    shape = getattr(member, "shape", None)
+    return shape[0] if isinstance(shape, tuple) and shape else None
+
+
+def places_of_length(nest: Any, length: int, place: Place = ()) -> Iterator[Place]:
+    """Where the nest has an array, a list or a data frame of this length."""
+    if _length(nest) == length:
+        yield place
+    if len(place) < _DEEPEST:
+        for key, member in _data_members(nest).items():
+            if not isinstance(member, _CONSTANTS):
+                yield from places_of_length(member, length, (*place, key))
+
+
+def selector(nest: Any, size: int, layout: Layout, place: Place = ()) -> Callable[[int | list[int]], Any]:
+    """A function that takes one replication, or a list of them, from a batch of `size`.
+
+    A length alone cannot tell a replication axis from, say, a design of as many points. So only the members that the
+    `layout` names are cut, and the others are common to all replications.
+    """
+    if place in layout and _length(nest) == size:
+        if isinstance(nest, list):
+            return lambda chosen: [nest[index] for index in chosen] if isinstance(chosen, list) else nest[chosen]
+        return getattr(nest, "iloc", nest).__getitem__  # type: ignore[no-any-return]
+    if not any(len(named) > len(place) and named[: len(place)] == place for named in layout):
+        return lambda chosen: nest
+    selectors = {key: selector(member, size, layout, (*place, key)) for key, member in _data_members(nest).items()}
+    if not selectors:
+        return lambda chosen: nest
+    return lambda chosen: _with_members(nest, {key: select(chosen) for key, select in selectors.items()})
+
+
 def freeze(nest: Any) -> None:
+    """Make a batch's arrays read-only, so that estimators can share them."""
     for _, leaf in leaves(nest):
         if isinstance(leaf, np.ndarray):
             leaf.flags.writeable = False
 
 
-def pick(nest: Any, index: int, size: int) -> Any:
-    """One replication of a batch of `size`. What has no such axis is common to all."""
-    if isinstance(nest, np.ndarray | list):
-        return nest[index] if np.shape(nest)[:1] == (size,) else nest
-    parts = _parts(nest)
-    if parts is None or not any(isinstance(leaf, np.ndarray | list) for _, leaf in leaves(nest)):
-        return nest
-    return _like(nest, {key: pick(part, index, size) for key, part in parts.items()})
+def private(value: Any) -> Any:
+    """The same data, such that nothing done to it can reach the original. What cannot be changed is not copied.
+
+    Frozen dataclasses thus keep their caches, through which the packaged estimators share their fits.
+    """
+    kind = type(value)
+    if kind is np.ndarray and not value.dtype.hasobject:
+        return value.copy("K") if value.flags.writeable else value.view()
+    if kind is float or _is_constant(value):
+        return value
+    if kind is tuple or kind is list:
+        return kind(map(private, value))
+    if kind is dict:
+        return {key: private(member) for key, member in value.items()}
+    shared = {id(leaf): leaf.view() for _, leaf in leaves(value) if type(leaf) is np.ndarray and _is_constant(leaf)}
+    return copy.deepcopy(value, shared)
 
 
-def stack(outputs: Sequence[Any]) -> Any:
-    """A batch, from the outputs of its replications."""
-    if (parts := _parts(outputs[0])) is None:
-        return None if all(output is None for output in outputs) else np.array(outputs)
-    members = [_parts(output) or {} for output in outputs]
-    return _like(outputs[0], {key: stack([member[key] for member in members]) for key in parts})
+def _is_constant(value: Any) -> bool:
+    if type(value) is np.ndarray:
+        return not (value.flags.writeable or value.dtype.hasobject)
+    if isinstance(value, _CONSTANTS):
+        return True
+    is_frozen = isinstance(value, tuple) or getattr(getattr(type(value), "__dataclass_params__", None), "frozen", False)
+    return is_frozen and all(map(_is_constant, (_members(value) or {}).values()))

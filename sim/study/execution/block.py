@@ -1,166 +1,200 @@
-"""Compute one block: sample, estimate, score. This is all that a worker does."""
+"""Compute one block: draw, estimate, score."""
 
-import traceback
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
 from hashlib import blake2b
 from time import perf_counter
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from sim.errors import InputError
-from sim.study.execution.batches import freeze, is_per_replication, leaves, pick, stack, wants
-from sim.study.model import Cell, Estimator, Problem
-from sim.study.spec import TARGET, build
+from sim.estimates import Details
+from sim.study.execution.batches import Layout, is_per_replication, places_of_length, selector, stack, wants
+from sim.study.execution.calls import Calls, Fault, Guard, OutputError, Stage
+from sim.study.execution.draws import BatchDraws, Drawn, PlainDraws
+from sim.study.model import Cell
+from sim.study.spec import build, name_of
+from sim.study.storage.rows import IN_GENERATOR, Scored
+from sim.study.streams import Streams
 
+Estimator = Callable[..., Any]
 
-@dataclass(frozen=True)
-class Task:
-    cell: Cell
-    number: int
-    estimators: tuple[str, ...]
-
-
-@dataclass(frozen=True)
-class Row:
-    """One estimator's scores on one block, as they are stored."""
-
-    key: bytes
-    number: int
-    metrics: tuple[str, ...]
-    count: int  # replications that did not fail
-    moments: bytes  # float64: each metric's mean, then each metric's sum of squared deviations
-    raw: bytes | None  # float64 (metrics, replications), NaN where a replication failed
-    first_failure: int | None  # within the block
+_NOT_FINITE = Fault("not finite", "its output or score was not finite")
 
 
 @dataclass(frozen=True)
-class Crash:
-    """An exception. It fails one estimator's block, which is not stored."""
+class Bench:
+    """What the blocks of one run share within a process."""
 
-    key: bytes
-    number: int
-    offset: int  # the replication within the block, or 0 if the whole block was being computed
-    message: str
+    jobs: int = 1
+    streams: Streams = field(default_factory=Streams)
+    layouts: dict[bytes, Layout] = field(default_factory=dict)
 
 
-class OutputError(Exception):
-    """A plug-in returned something of the wrong shape."""
+class Outcome(NamedTuple):
+    """One estimator's work on one block."""
+
+    scored: Scored
+    calls: Calls  # with the faults and warnings, the generator's included
+    seconds: float
+    output_at: Callable[[int], Any]  # of one replication
+
+
+class _Work(NamedTuple):
+    parts: list[tuple[Sequence[int], Scored]]  # replications that did not raise, with their scores
+    seconds: float
+    output_at: Callable[[int], Any]
 
 
 class Block:
     """The data of one block of a cell. Its random stream depends on the seed and its number alone."""
 
-    def __init__(self, cell: Cell, number: int) -> None:
+    def __init__(self, cell: Cell, number: int, bench: Bench, guard: Guard) -> None:
         self.cell, self.number, self.size = cell, number, cell.sizes.block
-        self.problem: Problem = build(cell.problem_spec)
-        drawn = self.problem.sample(np.random.default_rng(self._seed()), self.size)
-        if not isinstance(drawn, tuple) or len(drawn) != 2:
-            raise InputError(f"{cell.problem_spec[TARGET]}.sample must return a pair: data, truth")
-        freeze(drawn)
-        self.data, self.truth = drawn
-        self.offset = 0  # the replication that an estimator is at
+        self._bench, self._guard = bench, guard
+        self._has_served = False
+        self._draw()
 
-    def _seed(self, *more: int) -> np.random.SeedSequence:
-        return np.random.SeedSequence(self.cell.sizes.seed, spawn_key=(self.number, *more))
+    def _draw(self) -> None:
+        def new_rng() -> np.random.Generator:
+            self._seed_streams("generator")
+            return self._rng()
 
-    def _call(self, estimator: Estimator, name: str, *index: int) -> Any:
-        def own(nest: Any) -> Any:
-            return pick(nest, index[0], self.size) if index else nest
+        self._seed_streams("problem")
+        self.drawing = Calls(self._guard)
+        self.draws: PlainDraws | BatchDraws
+        with self.drawing.counting_warnings():
+            if self.cell.is_batched:
+                self.draws = BatchDraws(self.cell, self.drawing, new_rng, self._bench.layouts, self._bench.jobs)
+            else:
+                self.draws = PlainDraws(self.cell, self.drawing, new_rng)
 
-        extras = {"truth": own(self.truth)} if wants(estimator, "truth") else {}
-        if wants(estimator, "rng"):
-            stream = int.from_bytes(blake2b(name.encode(), digest_size=8).digest())
-            extras["rng"] = np.random.default_rng(self._seed(stream, *index))
-        self.offset = index[0] if index else 0
-        return estimator(own(self.data), **extras)
+    def _rng(self, *labels: int) -> np.random.Generator:
+        return np.random.default_rng(np.random.SeedSequence(self.cell.sizes.seed, spawn_key=(self.number, *labels)))
 
-    def output(self, name: str, only: int | None = None) -> Any:
-        """An estimator's output for the block. With `only`, one that can skip the other replications does."""
-        estimator = build(self.cell.estimator_specs[name])
-        if not is_per_replication(estimator):
-            return self._call(estimator, name)
-        if only is not None:
-            return stack([self._call(estimator, name, only)] * self.size)
-        outputs = [self._call(estimator, name, index) for index in range(self.size)]
-        try:
-            return stack(outputs)
-        except (ValueError, KeyError) as error:
-            raise OutputError(f"{self._plugin(name)} returned outputs whose shapes differ") from error
+    def _seed_streams(self, *labels: object) -> None:
+        self._bench.streams.seed(self.cell.sizes.seed, self.number, *labels)
 
-    def _plugin(self, name: str) -> str:
-        return str(self.cell.estimator_specs[name][TARGET])
+    def estimator(self, name: str) -> Estimator:
+        """Begin an estimator's turn. Each block gets a new instance, so that none remembers an earlier one."""
+        if self._has_served and not self.draws.can_copy:
+            self._draw()
+        self._has_served = True
+        self._seed_streams("estimator")
+        estimator: Estimator = build(self.cell.estimator_specs[name])
+        return estimator
 
-    def scores(self, name: str, output: Any) -> tuple[tuple[str, ...], NDArray[np.float64]]:
-        """The metrics' names, and their values (metrics, replications), NaN where a replication failed."""
-        finite = np.ones(self.size, bool)
-        output = np.asarray(output) if isinstance(output, list) else output
-        parts: list[tuple[str, Any]] = list(leaves(output)) or [("", None)]
-        for part, leaf in parts:
-            if np.shape(leaf)[:1] != (self.size,):
-                got = "None" if leaf is None else f"shape {np.shape(leaf)}"
-                raise OutputError(
-                    f"{self._plugin(name)} returned {got}{part and ' in ' + part}, but its first axis must "
-                    f"hold the block's {self.size} replications; or mark it with @sim.per_replication"
-                )
-            if (array := np.asarray(leaf)).dtype.kind in "fc":
-                finite &= np.isfinite(array) if array.ndim == 1 else np.isfinite(array).reshape(self.size, -1).all(1)
-        scores, scorer = self.problem.score(output, self.truth), f"{self.cell.problem_spec[TARGET]}.score"
-        if not isinstance(scores, Mapping) or not scores:
-            raise OutputError(f"{scorer} must return a dictionary of metrics")
-        for metric, values in scores.items():
-            if np.shape(values) != (self.size,):
-                shapes = ", ".join(str(np.shape(leaf)) for _, leaf in leaves(output))
-                raise OutputError(
-                    f"{self._plugin(name)} returned shape {shapes}, from which {scorer} made {metric!r} of "
-                    f"shape {np.shape(values)}; expected ({self.size},)"
-                )
-        table = np.array(list(scores.values()), np.float64)
-        table[:, ~(finite & np.isfinite(table).all(axis=0))] = np.nan
-        return tuple(map(str, scores)), table
+    def takes_batches(self, estimator: Estimator) -> bool:
+        """Whether an estimator is called for many replications at once."""
+        return self.cell.is_batched and not is_per_replication(estimator)
 
-    def row(self, name: str, *, raw: bool) -> Row:
-        metrics, table = self.scores(name, self.output(name))
-        failed = np.isnan(table[0])
-        first = int(failed.argmax()) if failed.any() else None
-        good = table if first is None else table[:, ~failed]
-        mean = good.sum(axis=1) / max(good.shape[1], 1)
-        moments = np.concatenate([mean, ((good - mean[:, None]) ** 2).sum(axis=1)]).tobytes()
-        kept = table.tobytes() if raw else None
-        return Row(self.cell.keys[name], self.number, metrics, good.shape[1], moments, kept, first)
+    def caller(self, name: str, estimator: Estimator) -> Callable[..., Any]:
+        """A function of some data and the labels of a random stream, which gives the estimator all that it declares."""
+        private, takes_truth, takes_rng = self.draws.private, wants(estimator, "truth"), wants(estimator, "rng")
+        if not (takes_truth or takes_rng):
+            return lambda drawn, *labels: estimator(private(drawn.data))
+        stream = int.from_bytes(blake2b(name.encode(), digest_size=8).digest())
+
+        def call(drawn: Drawn, *labels: int) -> Any:
+            extras = {"truth": private(drawn.truth)} if takes_truth else {}
+            if takes_rng:
+                extras["rng"] = self._rng(stream, *labels)
+            return estimator(private(drawn.data), **extras)
+
+        return call
+
+    def output(self, name: str) -> Any:
+        """An estimator's output for the whole block. Its exceptions are not caught."""
+        estimator = self.estimator(name)
+        call = self.caller(name, estimator)
+        if self.takes_batches(estimator):
+            return call(self.draws.whole())
+        one = self.draws.one_at_a_time()
+        outputs = [call(one(index), index) for group in self.draws.groups for index in group]
+        return stack(outputs) if self.cell.is_batched else outputs
+
+    def outcome(self, name: str, place: int = 0, only: Sequence[int] | None = None) -> Outcome:
+        """Run an estimator, the one at this `place` in its task. One that can skip replications runs `only` these."""
+        estimator = self.estimator(name)
+        calls = Calls(self._guard, place)
+        with calls.counting_warnings():
+            if self.takes_batches(estimator):
+                work = self._in_batches(name, estimator, calls)
+            else:
+                work = self._one_at_a_time(name, estimator, calls, only)
+        scored = _joined(work.parts, self.size, calls)
+        for index, fault in self.drawing.faults.items():
+            calls.faults[index] = fault._replace(message=IN_GENERATOR + fault.message)
+        if scored.metrics:
+            for index in np.flatnonzero(np.isnan(scored.table[0])).tolist():
+                calls.faults.setdefault(index, _NOT_FINITE)
+        for message, times in self.drawing.warnings.items():
+            calls.warnings[IN_GENERATOR + message] = times
+        return Outcome(scored, calls, work.seconds, work.output_at)
+
+    def _one_at_a_time(self, name: str, estimator: Estimator, calls: Calls, only: Sequence[int] | None) -> _Work:
+        if not self.draws.groups:
+            return _Work([], 0.0, lambda index: None)
+        call, one = self.caller(name, estimator), self.draws.one_at_a_time()
+        plugin = name_of(self.cell.estimator_specs[name])
+
+        def estimate(index: int) -> Any:
+            output = call(one(index), index)
+            if output is None:
+                raise OutputError(f"{plugin} returned None")
+            return output
+
+        drawn = [index for group in self.draws.groups for index in group if only is None or index in only]
+        start = perf_counter()
+        outputs = calls.each(Stage.ESTIMATING, drawn, estimate)
+        seconds = perf_counter() - start
+        return _Work(self.draws.score_outputs(calls, outputs, plugin) if outputs else [], seconds, outputs.get)
+
+    def _in_batches(self, name: str, estimator: Estimator, calls: Calls) -> _Work:
+        draws, call, seconds = self.draws, self.caller(name, estimator), 0.0
+        assert isinstance(draws, BatchDraws)
+
+        outputs: list[tuple[Sequence[int], Any]] = []
+
+        def output_at(index: int) -> Any:
+            chosen, output = next(each for each in reversed(outputs) if index in each[0])
+            layout = frozenset(places_of_length(output, len(chosen)))
+            return selector(output, len(chosen), layout)(chosen.index(index))
+
+        def estimate_and_score(chosen: Sequence[int]) -> Scored:
+            nonlocal seconds
+            drawn, labels = draws.part(chosen), () if len(chosen) == self.size else (chosen[0], len(chosen))
+            if labels:  # what came before this part may have been cut short by a crash
+                self._seed_streams("estimator", *labels)
+            start = perf_counter()
+            output = call(drawn, *labels)
+            seconds += perf_counter() - start
+            outputs.append((chosen, output))
+            return draws.score_batch(chosen, output, name_of(self.cell.estimator_specs[name]))
+
+        calls.before_parts = draws.prepare_parts
+        parts = []
+        for group in draws.groups:
+            parts += calls.narrowed(Stage.ESTIMATING, group, estimate_and_score, is_random=wants(estimator, "rng"))
+        return _Work(parts, seconds, output_at)
 
 
-def _crash(task: Task, name: str, offset: int, error: BaseException) -> Crash:
-    place = traceback.extract_tb(error.__traceback__)[-1]
-    detail = f"{type(error).__name__}: {error} ({place.filename}, line {place.lineno})"
-    return Crash(task.cell.keys[name], task.number, offset, str(error) if isinstance(error, OutputError) else detail)
-
-
-def _compute(task: Task, raw: bool) -> list[Row | Crash]:
-    try:
-        block = Block(task.cell, task.number)
-    except (InputError, MemoryError):
-        raise
-    except Exception as error:
-        return [_crash(task, name, 0, error) for name in task.estimators]
-    results: list[Row | Crash] = []
-    for name in task.estimators:
-        try:
-            results.append(block.row(name, raw=raw))
-        except (Exception, SystemExit) as error:
-            results.append(_crash(task, name, block.offset, error))
-    return results
-
-
-def compute(tasks: Sequence[Task], raw: bool, patience: float) -> tuple[list[Row | Crash], int, float]:
-    """Work through tasks until `patience` seconds have passed: results, tasks done, and seconds taken."""
-    # Once glibc has freed a large array, it keeps such memory rather than fault it in for every block.
-    np.empty(31 << 20, np.uint8)
-    start, results, done = perf_counter(), [], 0
-    with np.errstate(all="ignore"):  # what is not finite is counted as a failure
-        while done < len(tasks) and (not done or perf_counter() - start < patience):
-            results += _compute(tasks[done], raw)
-            done += 1
-    return results, done, perf_counter() - start
+def _joined(parts: list[tuple[Sequence[int], Scored]], size: int, calls: Calls) -> Scored:
+    """The scores of the whole block, with NaN for the replications that are in no part."""
+    if not parts:
+        return Scored((), np.empty((0, size)))
+    first = parts[0][1]
+    if len(parts[0][0]) == size:
+        return first
+    raw = np.full((len(first.raw), size), np.nan)
+    for chosen, scored in parts:
+        if scored.metrics == first.metrics:
+            raw[:, chosen] = scored.raw
+        else:
+            message = f"it was scored on {scored.metrics}, but on {first.metrics} in other replications"
+            calls.faults |= dict.fromkeys(chosen, Fault("raised", message))
+    table, rows = np.split(raw, [len(first.metrics)])
+    if first.details is None:
+        return Scored(first.metrics, table)
+    details = (None if given is None else row for given, row in zip(first.details, rows, strict=True))
+    return Scored(first.metrics, table, Details(*details))

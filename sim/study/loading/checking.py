@@ -1,13 +1,12 @@
 """Check a `_target_` config against the signature of its target, before any work starts."""
 
-import inspect
 import sys
 import types
 import typing
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from functools import cache, lru_cache
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, TypeVar
 
 import msgspec
 import numpy as np
@@ -15,9 +14,10 @@ import yaml
 
 from sim.errors import InputError, suggest
 from sim.study.loading.catalog import CONF
-from sim.study.spec import TARGET, Spec, build, is_spec, locate, parameters
+from sim.study.model import Settings, Sizes
+from sim.study.spec import TARGET, Spec, build, is_spec, keywords_of, locate, parameters
 
-Prepare = Callable[[str], object]  # called with each target before it is imported
+_Record = TypeVar("_Record", Sizes, Settings)
 
 
 @dataclass(frozen=True)
@@ -50,19 +50,19 @@ _SPEC = _Kind(f"a config with a {TARGET}", typing.TypedDict("_Spec", {"_target_"
 _ANYTHING = _Kind("anything", Any)
 
 
-def checked(spec: Any, where: str, prepare: Prepare) -> dict[str, Any]:
+def checked(spec: Any, where: str) -> dict[str, Any]:
     """The spec in a standard form: its target's present name, values of the declared types, and no defaults."""
     if not is_spec(spec) or not isinstance(spec[TARGET], str):
         raise InputError(f"{where} needs a {TARGET} that names a class or a function, as module.name")
     name = _renamed().get(spec[TARGET], spec[TARGET])
-    keys = _keys(_imported(name, where, prepare))
+    keys = _keys(_imported(name, where))
     standard = {TARGET: name}
     for key, given in spec.items():
         if key == TARGET:
             continue
         if keys is not None and key not in keys:
             raise InputError(f"{where}.{key}: {name} has no such key; {suggest(str(key), keys)}")
-        value = _with_specs_checked(given, f"{where}.{key}", prepare)
+        value = _with_specs_checked(given, f"{where}.{key}")
         if keys is not None:
             value = _converted(value, keys[key].kinds, f"{where}.{key}")
             if type(value) is type(keys[key].default) and value == keys[key].default:
@@ -75,9 +75,14 @@ def made(spec: Spec, where: str) -> Any:
     """`build`, with any refusal turned into an error that names the place in the config."""
     try:
         return build(spec)
-    except Exception as error:
+    except (Exception, SystemExit) as error:
         opens_with_key = isinstance(error, InputError) and "=" in str(error).partition(":")[0]
         raise InputError(f"{where}.{error}" if opens_with_key else f"{where}: {error}") from error
+
+
+def read_settings(kind: type[_Record], config: Mapping[str, Any]) -> _Record:
+    """A record of the config's keys of the same names, checked against their types."""
+    return kind(**{item.name: typed(config.get(item.name), item.type, item.name) for item in fields(kind)})
 
 
 def typed(value: Any, annotation: Any, where: str) -> Any:
@@ -104,36 +109,36 @@ def _renamed() -> Mapping[str, str]:
     return dict(yaml.safe_load((CONF / "renamed_targets.yaml").read_bytes()))
 
 
-def _imported(name: str, where: str, prepare: Prepare) -> Any:
+def _imported(name: str, where: str) -> Any:
+    if name.startswith("__main__."):
+        raise InputError(f"{where}: a config cannot name {name}; move it to a module, or pass it to sim.simulate")
     try:
-        prepare(name)
         target = locate(name)
-    except Exception as error:  # importing a plug-in runs it
+    except (Exception, SystemExit) as error:  # importing a plug-in runs it
         raise InputError(f"{where}: cannot load {name}: {type(error).__name__}: {error}") from error
     if not callable(target):
         raise InputError(f"{where}: {name} is neither a class nor a function")
     return target
 
 
-def _with_specs_checked(value: Any, where: str, prepare: Prepare) -> Any:
+def _with_specs_checked(value: Any, where: str) -> Any:
     if is_spec(value):
-        spec = checked(value, where, prepare)
+        spec = checked(value, where)
         made(spec, where)  # so that a refusal names this place, and not the outer one
         return spec
     if isinstance(value, dict):
-        return {key: _with_specs_checked(item, f"{where}.{key}", prepare) for key, item in value.items()}
+        return {key: _with_specs_checked(item, f"{where}.{key}") for key, item in value.items()}
     if isinstance(value, list):
-        return [_with_specs_checked(item, where, prepare) for item in value]
+        return [_with_specs_checked(item, where) for item in value]
     return value
 
 
 @lru_cache(maxsize=256)
 def _keys(target: Callable[..., Any]) -> dict[str, _Key] | None:
     """A target's keywords, or None if it takes any."""
-    declared = parameters(target).values()
-    if any(item.kind is inspect.Parameter.VAR_KEYWORD for item in declared):
+    if keywords_of(target) is None:
         return None
-    return {item.name: _Key(_kinds(item.annotation), item.default) for item in declared}
+    return {item.name: _Key(_kinds(item.annotation), item.default) for item in parameters(target).values()}
 
 
 def _kinds(annotation: Any) -> tuple[_Kind, ...]:

@@ -6,15 +6,17 @@ from pathlib import Path
 from typing import Any
 
 from sim.errors import InputError, suggest
+from sim.study.cells import column_names
 from sim.study.loading.catalog import EXPERIMENTS, configs, find_study
-from sim.study.loading.checking import Prepare, checked, made, with_present_targets
+from sim.study.loading.checking import checked, made, read_settings, with_present_targets
 from sim.study.loading.config import Composer, Config, StudyFile
 from sim.study.loading.edits import Editor
 from sim.study.loading.plan import PLAN_KEYS, STUDY_KEYS, Plan
-from sim.study.loading.sweep import Sweep, column_names, read_settings
+from sim.study.loading.sweep import Sweep
 from sim.study.model import Cell, Settings, Study
 from sim.study.spec import is_spec
-from sim.study.storage.fingerprint import Code, digest
+from sim.study.storage.digests import digest
+from sim.study.storage.plugins import Plugins
 
 _INTERPOLATED_KEY = re.compile(r"\$\{(?:[\w.]+:)?\.*(\w+)")
 
@@ -31,18 +33,19 @@ def load(study: str | Path, overrides: Sequence[str] = (), *, quick: bool = Fals
     changes = _apply_overrides(plan, overrides, quick=quick)
     config = plan.first_point()
 
-    code = Code(path.parent, Path.cwd(), EXPERIMENTS)
-    backend = checked(config["backend"], "backend", code.of_target)
-    made(backend, "backend")
     settings = read_settings(Settings, config)
     report = _report_file(composer, file.parents)
     cells: tuple[Cell, ...] = ()
-    if config["problem"] is not None or plan.cases:
-        cells = Sweep(plan, code).cells()
-    elif config["estimators"] or plan.axes or report is None:
-        raise InputError(f"{path.name} has no problem, so there is nothing to simulate or sweep")
-    else:
-        _check_subjects(config, code.of_target)
+    plugins = Plugins([path.parent, Path.cwd(), EXPERIMENTS])
+    with plugins.active():
+        backend = checked(config["backend"], "backend")
+        made(backend, "backend")
+        if config["problem"] is not None or plan.cases:
+            cells = Sweep(plan).cells()
+        elif config["estimators"] or plan.axes or report is None:
+            raise InputError(f"{path.name} has no problem, so there is nothing to simulate or sweep")
+        else:
+            _check_subjects(config)
 
     return Study(
         name=path.stem,
@@ -57,7 +60,7 @@ def load(study: str | Path, overrides: Sequence[str] = (), *, quick: bool = Fals
         backend=backend,
         cells=cells,
         columns=column_names(cells),
-        plugins=code.plugins,
+        plugins=plugins,
     )
 
 
@@ -74,10 +77,10 @@ def _refuse_stray_keys(config: Config, path: Path) -> None:
             raise InputError(f"{path.name}: {key}: no such key; {suggest(str(key), STUDY_KEYS)}")
 
 
-def _check_subjects(config: Config, prepare: Prepare) -> None:
+def _check_subjects(config: Config) -> None:
     for key, value in config.items():
         if is_spec(value):
-            made(checked(value, key, prepare), key)
+            made(checked(value, key), key)
 
 
 def _plan_of(file: StudyFile, composer: Composer) -> Plan:

@@ -13,7 +13,7 @@ from sim.study.spec import TARGET, is_spec
 
 PLAN_KEYS = ("sweep", "cases", "expand", "quick")
 RUN_KEYS = ("backend", *(item.name for item in fields(Settings)))  # no cell may differ in these
-STUDY_KEYS = ("problem", "estimators", "case", *PLAN_KEYS, *RUN_KEYS, *(item.name for item in fields(Sizes)))
+STUDY_KEYS = ("problem", "score", "estimators", "case", *PLAN_KEYS, *RUN_KEYS, *(item.name for item in fields(Sizes)))
 
 
 @dataclass

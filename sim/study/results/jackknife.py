@@ -19,6 +19,15 @@ T_95, T_99 = 2.093, 2.861  # two-sided quantiles of Student's t with GROUPS − 
 
 @dataclass(frozen=True, eq=False)
 class Measured:
+    """A number with its Monte-Carlo standard error, which survives arithmetic.
+
+    Example:
+        >>> blocks = np.arange(20)
+        >>> number = Measured.mean_of(blocks, counts=np.ones(20), means=1 + blocks % 2)
+        >>> print(number, "and", 2 * number - number)
+        1.50 (0.11) and 1.50 (0.11)
+    """
+
     draws: NDArray[np.float64]  # the value, then the value without each group
     complete: bool = True  # whether every group has data; if not, there is no standard error
 
@@ -34,18 +43,22 @@ class Measured:
 
     @classmethod
     def exact(cls, value: float) -> Self:
+        """A number without error."""
         return cls(np.full(GROUPS + 1, float(value)))
 
     @property
     def value(self) -> float:
+        """From all replications."""
         return float(self.draws[0])
 
     @property
     def se(self) -> float:
+        """Its Monte-Carlo standard error, or NaN if there are too few blocks to tell."""
         with np.errstate(all="ignore"):
             return sqrt(GROUPS - 1) * float((self.draws[1:] - self.draws[1]).std()) if self.complete else nan
 
     def interval(self, quantile: float = T_95) -> tuple[float, float]:
+        """The Monte-Carlo interval; by default, at 95%."""
         return self.value - quantile * self.se, self.value + quantile * self.se
 
     def __format__(self, spec: str) -> str:

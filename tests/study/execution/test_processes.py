@@ -115,9 +115,10 @@ def test_a_killed_worker_changes_nothing(slow):
     finish(process, slow)
 
 
-def test_two_runs_at_once_leave_a_correct_store(slow):
+def test_two_runs_at_once_leave_a_correct_store(slow, monkeypatch):
     for process in [start("jobs=1"), start("jobs=1")]:
         finish(process, slow)
+    monkeypatch.setenv("BLOCK_LOG", environment()["BLOCK_LOG"])
     assert simulated("mine.yaml").computed == 0
 
 
@@ -143,10 +144,10 @@ def test_a_dask_scheduler_gives_the_same_summary_even_if_a_worker_is_killed(slow
         address = pd.read_json(elsewhere / "scheduler.json", typ="series")["address"]
         process = start("backend=dask", f"backend.address={address}")
         wait_for(lambda: len({pid for _, pid in logged()}) == 2)
+        assert {psutil.Process(pid).ppid() for _, pid in logged()} == {worker.pid for worker in cluster[1:]}
         Path("mine.py").unlink()
         cluster[1].kill()
         finish(process, slow)
-        assert {pid for _, pid in logged()} == {worker.pid for worker in cluster[1:]}
     finally:
         for member in cluster:
             member.kill()

@@ -102,7 +102,7 @@ def test_windows_does_not_expand_an_override(monkeypatch):
 def test_every_renamed_target_leads_to_one_that_exists(monkeypatch):
     monkeypatch.syspath_prepend(CONF.parent / "experiments")
     for old, new in yaml.safe_load((CONF / "renamed_targets.yaml").read_text()).items():
-        assert checked({"_target_": old}, "saved", lambda target: None) == {"_target_": new}
+        assert checked({"_target_": old}, "saved") == {"_target_": new}
         assert callable(locate(new))
 
 

@@ -81,3 +81,9 @@ class StandardScores(dict[str, NDArray[Any]]):
             self["coverage"] = (given.low <= truth) & (truth <= given.high)
             self["width"] = given.high - given.low
             self["rejection"] = given.excludes_zero
+
+    def led_by(self, metric: str) -> Self:
+        """Put one metric first, which makes it a study's headline."""
+        for name in [name for name in self if name != metric]:
+            self[name] = self.pop(name)
+        return self

@@ -8,7 +8,7 @@ import numpy as np
 
 from sim.arrays import Array
 from sim.ate.combining.base import BaseEstimates
-from sim.estimates import Estimate
+from sim.estimates import Estimate, StandardScores
 
 Regime = Literal["zero", "small", "moderate", "large"]
 
@@ -64,13 +64,9 @@ class Truth:
         """The least variance at zero bias, which SPE attains."""
         return self.var_e - (self.var_e - self.cov) ** 2 / self.bias_sd**2
 
-    def score(self, output: Estimate | Array) -> dict[str, Array]:
-        """A plain array of estimates gets `mse` and `bias`; an `Estimate` gets the rest too."""
-        error = np.asarray(output.estimate if isinstance(output, Estimate) else output) - self.effect
-        scores = {"mse": error**2, "bias": error}
-        if isinstance(output, Estimate):
-            scores["coverage"] = (output.low <= self.effect) & (self.effect <= output.high)
-            scores["width"] = output.high - output.low
-            if output.weight is not None:
-                scores["weight"] = output.weight
+    def score(self, output: Estimate | Array) -> StandardScores:
+        """The standard scores and, for an estimate that has one, its `weight`."""
+        scores = StandardScores(output, self.effect)
+        if isinstance(output, Estimate) and output.weight is not None:
+            scores["weight"] = output.weight
         return scores

@@ -203,4 +203,4 @@ class PowerTrial(Trial):
         """Whether each interval excludes zero, and its width."""
         if not isinstance(output, Estimate):
             raise TypeError("power needs an interval: return a sim.ate.Estimate")
-        return {"rejection": output.excludes_zero, "width": output.high - output.low}
+        return truth.score(output).led_by("rejection")

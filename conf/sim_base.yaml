@@ -10,6 +10,7 @@ precision: null
 max_replications: 1000000
 metric: null
 measures: []
+rate: null
 timeout: null
 jobs: null
 backend: {_target_: sim.study.backends.Local}

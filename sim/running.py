@@ -14,6 +14,7 @@ from sim.study.execution.dispatch import worker_count
 from sim.study.execution.supervisor import dismiss_workers
 from sim.study.loading.checking import read_settings
 from sim.study.loading.functions import Functions, Sweep, study_of
+from sim.study.loading.rate import checked_rate
 from sim.study.model import Settings, Sizes, Study
 from sim.study.results.records import write_records
 from sim.study.results.remarks import remarks
@@ -118,6 +119,7 @@ def simulate(
     *,
     measures: Sequence[str] = (),
     metric: str | None = None,
+    rate: Mapping[str, Any] | None = None,
     precision: float | None = None,
     max_replications: int = 1_000_000,
     timeout: float | None = None,
@@ -146,6 +148,7 @@ def simulate(
         out: The folder for a run that has a name.
         measures: Further ones, such as `median_width`, `q90_mse` or `time`.
         metric: The headline metric; by default, the first.
+        rate: Arguments of `Run.rate`. A run with a name then also writes rates.csv, a figure and the verdicts.
         precision: Add replications until the headline metric's `mcse / value` is this small.
         max_replications: Where `precision` gives up.
         timeout: Seconds after which one call of the generator or of an estimator counts as failed.
@@ -174,4 +177,5 @@ def simulate(
     listed = [measures] if isinstance(measures, str) else list(measures)
     settings = read_settings(Settings, given | {"timeout": timeout, "measures": listed})
     study = study_of(Functions(generate, estimators, score), sweep, sizes, settings, backend=backend, name=name)
+    study = replace(study, config={**study.config, "rate": checked_rate(rate, study.cells)})
     return _finish(study, None if name is None else Path(out).expanduser(), fresh=fresh, raw=raw)

@@ -1,14 +1,107 @@
-"""Worst cases over a family of problems, and their slopes on logarithmic axes."""
+"""The figure, table and claims of a study's key `rate`, and worst cases for reports of their own."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Self
+from functools import cache, partial
+from typing import Any, Self
 
 import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
 
+from sim.report.claims import Verdict, every
+from sim.report.looks import label
+from sim.report.parts import Report
+from sim.report.style import Plot, plain
 from sim.study.results.jackknife import Measured, held_out_max, log_slope
+from sim.study.results.rates import Rate, RateCheck, fit_rates, rate_table
 from sim.study.results.run import Run
 from sim.study.results.tally import Missing
+
+_MOST_PANELS = 24
+_OPPOSITE: Any = {"holds": "fails", "fails": "holds", "inconclusive": "inconclusive"}
+
+
+def rates_of(run: Run) -> list[Rate]:
+    """The rates that the study's key `rate` asks for."""
+    if not run.study.config.get("rate"):
+        raise Missing("the study has no key rate")
+    return fit_rates(run.cells, run.study.columns, RateCheck(**run.study.config["rate"]), run.metric)
+
+
+def rate_report(run: Run, written: Collection[str] = ()) -> Report:
+    """What the key `rate` adds: a claim for each estimator, and a figure and table, unless those are `written`."""
+    report = Report("", axes=tuple(key.rpartition(".")[2] for key in run.study.columns))
+    if not run.study.config.get("rate"):
+        return report
+    check = RateCheck(**run.study.config["rate"])
+    metric = check.metric or run.metric
+    quantity = f"worst-case {metric}" if check.members else metric
+    rates = cache(partial(rates_of, run))
+    if "rates" not in written:
+        caption = "With 95% Monte-Carlo bands. A dotted line has the theory's slope, at an arbitrary height."
+        report.figure("rates", caption)(lambda _: rate_figure(rates(), quantity))
+        report.table("rates", "Slopes on logarithmic axes, with 95% intervals.")(lambda _: rate_table(rates()))
+
+    def claim(name: str, _: Run) -> Verdict:
+        return _judged([rate for rate in rates() if rate.estimator == name], is_control=name in check.controls)
+
+    for name in run.estimators if check.theory is not None else ():
+        keeps_up = f"its {quantity} falls at the theory's rate or faster, to within {check.tolerance:g}"
+        statement = "a control, which the check of the rate must reject" if name in check.controls else keeps_up
+        report.claim(f"{label(name)}: {statement}")(partial(claim, name))
+    return report
+
+
+def _judged(rates: Sequence[Rate], *, is_control: bool) -> Verdict:
+    verdicts = [rate_verdict(rate) for rate in rates]
+    if is_control:
+        verdicts = [Verdict(_OPPOSITE[each.verdict], each.evidence, -each.slack) for each in verdicts]
+    return every(verdicts)
+
+
+def rate_verdict(rate: Rate) -> Verdict:
+    """A rate's verdict, with its evidence in words."""
+    where = f"At {_in_words(rate.setting)}, " if rate.setting else ""
+    if rate.obstacle is not None or rate.theory is None:
+        return Verdict("inconclusive", f"{where}{rate.obstacle}")
+    evidence = f"{where}the slope in {rate.against} is {rate.slope}, and the theory's is {rate.theory:.3g}"
+    return Verdict(rate.verdict, evidence[0].upper() + evidence[1:], slack=rate.theory - rate.slope.value)
+
+
+def rate_figure(rates: Sequence[Rate], quantity: str) -> Figure:
+    """Each estimator's curve on logarithmic axes, with a panel for each setting."""
+    panels: dict[str, list[Rate]] = {}
+    for rate in rates:
+        if any(each.value > 0 for each in rate.values):
+            panels.setdefault(_in_words(rate.setting), []).append(rate)
+    if not panels:
+        raise Missing("no mean is above 0")
+    plot = Plot(min(len(panels), _MOST_PANELS), height=3.6 if len(panels) == 1 else 2.6)
+    for axes, (title, shown) in zip(plot.axes, panels.items(), strict=False):
+        for rate in shown:
+            plot.curve(axes, rate.estimator, rate.sizes, rate.values)
+        _draw_theory(plot, axes, shown)
+        # A band that reaches 0 would stretch the axis without end.
+        heights = [height for line in axes.lines for height in np.asarray(line.get_ydata()) if height > 0]
+        axes.set(title=plain(title), ylim=(min(heights) / 1.5, max(heights) * 1.5))
+        plot.log(axes)
+    left_out = f" (the first {_MOST_PANELS} of {len(panels):,} panels)" if len(panels) > _MOST_PANELS else ""
+    return plot.finish(rates[0].over + left_out, quantity)
+
+
+def _draw_theory(plot: Plot, axes: Axes, rates: Sequence[Rate]) -> None:
+    """A line that starts a little below the lowest curve."""
+    starts = [rate.values[0].value for rate in rates if rate.values[0].value > 0]
+    rate = rates[0]
+    if rate.theory is not None and starts:
+        guide = (np.array(rate.abscissas) / rate.abscissas[0]) ** rate.theory
+        plot.line(axes, "The theory's slope", rate.sizes, 0.7 * min(starts) * guide, color="0.3", linestyle=":")
+
+
+def _in_words(setting: Mapping[str, Any]) -> str:
+    shown = {name: f"{value:.4g}" if isinstance(value, float) else value for name, value in setting.items()}
+    return ", ".join(f"{name} = {value}" for name, value in shown.items() if value is not None)
 
 
 @dataclass(frozen=True)

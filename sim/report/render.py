@@ -18,6 +18,7 @@ from sim.report.claims import Outcome, Verdict
 from sim.report.default import default_figure, default_table
 from sim.report.looks import RED, label, using_looks, with_colours
 from sim.report.parts import Part, Report
+from sim.report.rates import rate_report
 from sim.report.style import encoded, house_style, plain
 from sim.report.tables import write_table
 from sim.study.results.run import Failure, Run
@@ -74,8 +75,10 @@ def render(run: Run, results: Path, figures: Path) -> Section:
     writer = _Writer(section, results, figures)
     with using_looks(with_colours(report.looks, run.estimators)):
         _write_own_parts(run, report, writer)
+        rates = rate_report(run, written={path.stem for path in (*results.glob("*"), *figures.glob("*"))})
+        _write_own_parts(run, rates, writer)
         _write_default_parts(run, writer)
-        section.claims = list(judge(run, report, section.errors))
+        section.claims = [*judge(run, report, section.errors), *judge(run, rates, section.errors)]
     if section.claims:
         write_csv(section.verdicts, results / "claims.csv")
     return section

@@ -8,6 +8,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from sim.report.looks import using_looks
+from sim.report.rates import rate_report
 from sim.report.render import judge, load_report
 from sim.study.execution.runner import simulate
 from sim.study.loading.catalog import EXPERIMENTS, configs
@@ -69,9 +71,13 @@ def changed_run(name, change):
 
 @pytest.mark.parametrize("name", STUDIES)
 def test_every_claim_is_seen_to_hold_and_to_fail(name):
-    report = load_report(changed_run(name, AS_MEASURED))
+    run = changed_run(name, AS_MEASURED)
+    report = load_report(run)
+    with using_looks(report.looks):
+        statements = [claim.name for claim in (*report.claims, *rate_report(run).claims)]
     recorded = committed(name, "claims")
-    assert recorded["claim"].tolist() == [claim.name for claim in report.claims], STALE
+    assert recorded["claim"].tolist() == statements, STALE
+    recorded = recorded[: len(report.claims)]  # the key rate's claims have tests of their own
     for claim, flip, measured in zip(report.claims, of_study(name).CLAIMS, recorded["verdict"], strict=True):
         assert flip.phrase in claim.name
         assert (measured == "fails") == (flip.fails is AS_MEASURED), claim.name

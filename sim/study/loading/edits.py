@@ -47,7 +47,8 @@ def _with(node: Config, key: str, value: Any, *, adds: bool, above: str = "") ->
         child = node.get(head) or {}
         if not isinstance(child, dict):
             raise InputError(f"{above}{key}: {above}{head} is {child!r}, which has no keys")
-        return node | {head: _with(child, rest, value, adds=adds or not child, above=f"{above}{head}.")}
+        is_open = not child or f"{above}{head}" == "rate"  # whose keys have defaults, and are checked later
+        return node | {head: _with(child, rest, value, adds=adds or is_open, above=f"{above}{head}.")}
     if value is ABSENT:
         return {name: item for name, item in node.items() if name != head}
     return node | {head: merged(node.get(head), value)}

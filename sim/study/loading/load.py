@@ -12,6 +12,7 @@ from sim.study.loading.checking import checked, made, read_settings, with_presen
 from sim.study.loading.config import Composer, Config, StudyFile
 from sim.study.loading.edits import Editor
 from sim.study.loading.plan import PLAN_KEYS, STUDY_KEYS, Plan
+from sim.study.loading.rate import checked_rate
 from sim.study.loading.sweep import Sweep
 from sim.study.model import Cell, Settings, Study
 from sim.study.spec import is_spec
@@ -42,6 +43,7 @@ def load(study: str | Path, overrides: Sequence[str] = (), *, quick: bool = Fals
         made(backend, "backend")
         if config["problem"] is not None or plan.cases:
             cells = Sweep(plan).cells()
+            config["rate"] = checked_rate(config["rate"], cells)
         elif config["estimators"] or plan.axes or report is None:
             raise InputError(f"{path.name} has no problem, so there is nothing to simulate or sweep")
         else:

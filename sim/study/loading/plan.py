@@ -12,7 +12,7 @@ from sim.study.model import Settings, Sizes
 from sim.study.spec import TARGET, is_spec
 
 PLAN_KEYS = ("sweep", "cases", "expand", "quick")
-RUN_KEYS = ("backend", *(item.name for item in fields(Settings)))  # no cell may differ in these
+RUN_KEYS = ("backend", "rate", *(item.name for item in fields(Settings)))  # no cell may differ in these
 STUDY_KEYS = ("problem", "score", "estimators", "case", *PLAN_KEYS, *RUN_KEYS, *(item.name for item in fields(Sizes)))
 
 

@@ -2,7 +2,7 @@
 
 import shlex
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
@@ -15,6 +15,7 @@ from sim.study.execution.batches import wants
 from sim.study.model import SUMMARY_COLUMNS, Study
 from sim.study.results.cells import CellResult
 from sim.study.results.measures import measured
+from sim.study.results.rates import RateCheck, fit_rates, rate_table
 from sim.study.results.replay import Replay
 from sim.study.results.tally import Missing, Number
 from sim.study.spec import build
@@ -172,6 +173,46 @@ class Run:
         """
         result = self.cells[cell] if isinstance(cell, int) else cell
         return Replay(self.study.plugins, result.cell, block)
+
+    def rate(
+        self,
+        over: str,
+        metric: str | None = None,
+        theory: float | str | None = None,
+        *,
+        worst_over: str | Sequence[str] = (),
+        log_factor: bool = False,
+        tolerance: float = 0.05,
+        least_range: float = 1.0,
+    ) -> pd.DataFrame:
+        """Fit the slope of a metric's logarithm in that of a size, and judge it against a theory.
+
+        A rate is an upper bound. It holds if the slope's whole 99% interval is at most `theory + tolerance`, and
+        fails if none of it is, so an estimator that falls faster does not fail.
+
+        Args:
+            over: The swept key that is the size.
+            metric: By default, the headline metric.
+            theory: The slope to expect, or the name of a key or of an attribute of the problem that holds it.
+            worst_over: Swept keys, over which the largest mean is taken at each size.
+            log_factor: Fit against n / log n, for a rate that is stated up to logarithms.
+            tolerance: How much flatter than the theory a slope may be.
+            least_range: A verdict needs the largest size to be this many times the smallest.
+
+        Returns:
+            A row for each estimator and each value of the other swept keys, with `against`, `slope`, its 95%
+            interval from `slope_low` to `slope_high`, `theory` and `verdict`.
+
+        Example:
+            >>> import numpy as np, sim
+            >>> estimators = {"mean": np.mean, "first": lambda data: data[0]}
+            >>> run = sim.simulate(lambda rng, n: (rng.normal(size=n), 0.0), estimators, sweep={"n": [4, 4000]})
+            >>> run.rate("n", "mse", theory=-1)["verdict"].tolist()
+            ['holds', 'fails']
+        """
+        check = RateCheck(over, metric, theory, worst_over, log_factor, tolerance, least_range)
+        check.refuse_unknown_keys([result.cell for result in self.cells], self.study.columns)
+        return rate_table(fit_rates(self.cells, self.study.columns, check, self.metric))
 
     def where(self, **wanted: Any) -> Self:
         """Select cells.

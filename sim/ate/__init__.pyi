@@ -1,5 +1,7 @@
 from .combining.base import BaseEstimates as BaseEstimates
 from .combining.estimands import difference as difference
+from .combining.estimands import log_odds_ratio as log_odds_ratio
+from .combining.estimands import log_ratio as log_ratio
 from .combining.means import ArmMeans as ArmMeans
 from .combining.optimal import Capped as Capped
 from .combining.optimal import Minimax as Minimax

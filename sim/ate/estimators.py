@@ -7,15 +7,11 @@ import numpy as np
 
 from sim.arrays import Array
 from sim.ate.combining.base import BaseEstimates
-from sim.ate.combining.intervals import (
-    bounded_bias,
-    calibrated_multiplier,
-    interval_se,
-    normal_quantile,
-    small_sample_factor,
-)
+from sim.ate.combining.intervals import bounded_bias, calibrated_multiplier, interval_se, normal_quantile
 from sim.ate.combining.means import ArmMeans
+from sim.ate.combining.p_values import bounded_p_value, calibrated_p_value, plain_p_value
 from sim.ate.combining.rules import Fixed, Lasso, Rule
+from sim.ate.combining.shape import Shape
 from sim.ate.recipe import Recipe
 from sim.ate.truth import Truth
 from sim.errors import require
@@ -31,19 +27,22 @@ class Data(Protocol):
     def base(self, recipe: Recipe) -> BaseEstimates:
         """The recipe's estimand of those means."""
 
-    def efficient(self, recipe: Recipe) -> tuple[Array, Array]:
-        """The most precise estimate if the history is unbiased, and its standard error."""
+    def efficient(self, recipe: Recipe) -> tuple[Array, Array, Shape]:
+        """The most precise estimate if the history is unbiased, its standard error and the shape of its error."""
 
 
-def _with_interval(
-    recipe: Recipe, *, estimate: Array, se: Array, df: float | Array, weight: Array | None, half: Array | None = None
-) -> Estimate:
-    """`half` is the half-length in large samples; by default, Wald's."""
-    if half is None:
-        half = normal_quantile(recipe.level) * se
-    if recipe.robust:
-        half = half * small_sample_factor(df, recipe.level)
-    return Estimate.around(estimate, se, half, weight)
+def _with_interval(recipe: Recipe, *, estimate: Array, se: Array, shape: Shape, weight: Array | None) -> Estimate:
+    """Wald's interval, which the robust recipe lengthens for its shape."""
+    z = normal_quantile(recipe.level)
+    if not recipe.robust:
+        return Estimate.around(estimate, se, z * se, weight)
+    below, above = shape.reach(se, z)
+    return Estimate(estimate=estimate, se=se, low=estimate - below, high=estimate + above, weight=weight)
+
+
+def _at_fixed_weight(recipe: Recipe, base: BaseEstimates, weight: Array) -> Estimate:
+    shape = base.shape(weight)
+    return _with_interval(recipe, estimate=base.estimate(weight), se=base.se(weight), shape=shape, weight=weight)
 
 
 @dataclass(frozen=True)
@@ -84,15 +83,26 @@ class Weighted(Recipe):
         weight = np.clip(rule(base), 0, 1)
         if weight.shape != base.tau_e.shape:
             raise ValueError(f"{rule!r} returned shape {weight.shape}; expected one weight a replication")
-        half = None
-        if not isinstance(rule, Fixed):
-            weight = np.where(base.overlap, weight, 1.0)
-            if self.robust:
-                multiplier = calibrated_multiplier(rule, self.level, base)
-                half = np.where(base.overlap, multiplier, normal_quantile(self.level)) * interval_se(base, weight)
-        return _with_interval(
-            self, estimate=base.estimate(weight), se=base.se(weight), df=base.df, weight=weight, half=half
+        if isinstance(rule, Fixed):
+            return _at_fixed_weight(self, base, weight)
+        weight = np.where(base.overlap, weight, 1.0)
+        if not self.robust:
+            return _at_fixed_weight(self, base, weight)
+        z = normal_quantile(self.level)
+        widening = np.where(base.overlap, calibrated_multiplier(rule, self.level, base) / z, 1.0)
+        below, above = (widening * side for side in base.adaptive_shape(weight).reach(interval_se(base, weight), z))
+        estimate = base.estimate(weight)
+        return Estimate(
+            estimate=estimate, se=base.se(weight), low=estimate - below, high=estimate + above, weight=weight
         )
+
+    def p_value(self, base: BaseEstimates, row: Estimate) -> float:
+        """The p-value of no effect that agrees with `row`, which `combine` made from a batch of one."""
+        if not self.robust:
+            return plain_p_value(row, Shape())
+        if isinstance(self.rule, Fixed) or not np.all(base.overlap):
+            return plain_p_value(row, base.shape(row.weight))
+        return calibrated_p_value(row, base, self.rule, self.level)
 
 
 @dataclass(frozen=True)
@@ -113,8 +123,13 @@ class Efficient(Recipe):
 
     def __call__(self, data: Data) -> Estimate:
         """The estimate and its interval in each replication."""
-        estimate, se = data.efficient(self)
-        return _with_interval(self, estimate=estimate, se=se, df=data.base(self).df, weight=None)
+        estimate, se, shape = data.efficient(self)
+        return _with_interval(self, estimate=estimate, se=se, shape=shape, weight=None)
+
+    def p_value(self, data: Data, row: Estimate) -> float:
+        """The p-value of no effect that agrees with `row`, the estimate from a batch of one."""
+        _, _, shape = data.efficient(self)
+        return plain_p_value(row, shape if self.robust else Shape())
 
 
 @dataclass(frozen=True)
@@ -137,7 +152,7 @@ class Oracle(Recipe):
         """The estimate and its interval in each replication."""
         base = data.base(self)
         weight = np.broadcast_to(truth.limit.mse_optimal_weight(truth.bias), base.tau_e.shape)
-        return _with_interval(self, estimate=base.estimate(weight), se=base.se(weight), df=base.df, weight=weight)
+        return _at_fixed_weight(self, base, weight)
 
 
 @dataclass(frozen=True)
@@ -171,6 +186,8 @@ class BoundedBias(Recipe):
 
     def combine(self, base: BaseEstimates) -> Estimate:
         """The estimate and its interval, from base estimates that are already made."""
-        if not self.robust:
-            base = replace(base, df=np.inf)
-        return bounded_bias(base, self.max_bias, self.level)
+        return bounded_bias(base if self.robust else base.in_large_samples, self.max_bias, self.level)
+
+    def p_value(self, base: BaseEstimates, row: Estimate) -> float:
+        """The p-value of no effect that agrees with `row`, which `combine` made from a batch of one."""
+        return bounded_p_value(row, base.shape(row.weight) if self.robust else Shape(), self.max_bias)

@@ -4,8 +4,6 @@ from dataclasses import dataclass
 from math import log, sqrt
 from typing import Literal
 
-import numpy as np
-
 from sim.arrays import Array
 from sim.ate.combining.base import BaseEstimates
 from sim.estimates import Estimate, StandardScores

@@ -194,7 +194,7 @@ def _summarise(
     table = pd.DataFrame([_numbers(row) for row in rows.values()], index=pd.Index(list(rows), name="estimator"))
 
     if not recipe.robust:
-        base = replace(base, df=inf)
+        base = base.in_large_samples
     diagnostics = _diagnose(base, recipe, max_bias)
     if not diagnostics.overlap:
         table.loc[names_that_hold("unbiased")] = nan  # they would be pure extrapolation

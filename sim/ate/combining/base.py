@@ -1,6 +1,6 @@
 """The two base estimates, which are all that a weight rule or an interval needs."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from math import inf
 from typing import Self
@@ -8,6 +8,7 @@ from typing import Self
 import numpy as np
 
 from sim.arrays import Array, read_only
+from sim.ate.combining.shape import EffectErrors, Shape
 
 _ROUNDING = 1e-14  # of var_e: a smaller difference of variances is rounding error
 _ABOVE_ZERO = 1e-300
@@ -23,6 +24,7 @@ class BaseEstimates:
         var_e, var_h, cov: Their variances and their covariance.
         df: The degrees of freedom of those.
         overlap: False where the history has nothing to say about the experiment.
+        errors: Each arm's own degrees of freedom and skew, where the rows are at hand.
 
     Example:
         >>> base = BaseEstimates.single(tau_e=1, tau_h=3, var_e=4, var_h=4, cov=2)
@@ -37,11 +39,13 @@ class BaseEstimates:
     cov: Array
     df: float | Array = inf
     overlap: bool | Array = True
+    errors: EffectErrors | None = None
 
     @classmethod
     def single(cls, *, tau_e: float, tau_h: float, var_e: float, var_h: float, cov: float) -> Self:
         """A batch of one replication, from plain numbers."""
-        return cls(*(np.array([number], float) for number in (tau_e, tau_h, var_e, var_h, cov)))
+        column = np.array([[tau_e], [tau_h], [var_e], [var_h], [cov]], float)
+        return cls(tau_e=column[0], tau_h=column[1], var_e=column[2], var_h=column[3], cov=column[4])
 
     @cached_property
     def bias(self) -> Array:
@@ -95,3 +99,17 @@ class BaseEstimates:
         borrowed = 1 - weight
         variance = weight**2 * self.var_e + borrowed * (borrowed * self.var_h + 2 * weight * self.cov)
         return np.asarray(np.sqrt(np.maximum(variance, 0)))
+
+    @property
+    def in_large_samples(self) -> Self:
+        """The same estimates, with their errors taken to be normal and their variances known."""
+        return replace(self, df=inf, errors=None)
+
+    def shape(self, weight: Array) -> Shape:
+        """The combined estimate's degrees of freedom and skew, if the weight were fixed in advance."""
+        return Shape(df=self.df) if self.errors is None else self.errors.shape(weight, self.df)
+
+    def adaptive_shape(self, weight: Array) -> Shape:
+        """The same for a weight that the data chose. It leans on the experiment's variances whatever its size."""
+        shape = self.shape(weight)
+        return replace(shape, df=np.minimum(shape.df, self.shape(np.ones(1)).df))

@@ -1,15 +1,18 @@
 """Estimands: how the arms' means make an effect. Rules and intervals see only the base estimates that result."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy.special import logit
 
 from sim.arrays import Array, read_only
 from sim.ate.combining.base import BaseEstimates
 from sim.ate.combining.means import CONTROL, HISTORY, TREATED, ArmMeans
+from sim.ate.combining.shape import EffectErrors
 
 Estimand = Callable[[ArmMeans], BaseEstimates]
+_ROUNDING = 1e-12  # of the means: an arm without events has a mean this near 0
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -19,6 +22,8 @@ class Contrast:
     value: Array
     by_treated: Array | float
     by_untreated: Array | float
+    treated_curvature: Array | float = 0.0  # the second derivative over the first
+    untreated_curvature: Array | float = 0.0
 
 
 def delta_method(means: ArmMeans, contrast: Callable[[Array, Array], Contrast]) -> BaseEstimates:
@@ -43,6 +48,24 @@ def delta_method(means: ArmMeans, contrast: Callable[[Array, Array], Contrast]) 
         cov=read_only(covariance(CONTROL, HISTORY)),
         df=means.df,
         overlap=means.overlap,
+        errors=_effect_errors(means, contrasts[CONTROL], contrasts[HISTORY]),
+    )
+
+
+def _effect_errors(means: ArmMeans, with_control: Contrast, with_history: Contrast) -> EffectErrors | None:
+    if means.errors is None:
+        return None
+
+    def by_mean(*rows: Array | float) -> Array:
+        return np.stack([np.broadcast_to(row, means.treated.shape) for row in rows])
+
+    return EffectErrors(
+        means=means.errors,
+        gradient_e=by_mean(with_control.by_treated, with_control.by_untreated, 0.0),
+        gradient_h=by_mean(with_history.by_treated, 0.0, with_history.by_untreated),
+        curvature=by_mean(
+            with_control.treated_curvature, with_control.untreated_curvature, with_history.untreated_curvature
+        ),
     )
 
 
@@ -53,3 +76,52 @@ def difference(means: ArmMeans) -> BaseEstimates:
         return Contrast(value=treated - untreated, by_treated=1.0, by_untreated=-1.0)
 
     return delta_method(means, contrast)
+
+
+def log_ratio(means: ArmMeans) -> BaseEstimates:
+    """The log of the treated mean over the untreated one: of a risk ratio, or of 1 + the relative lift."""
+
+    def contrast(treated: Array, untreated: Array) -> Contrast:
+        return Contrast(
+            value=np.log(treated) - np.log(untreated),
+            by_treated=1 / treated,
+            by_untreated=-1 / untreated,
+            treated_curvature=-1 / treated,
+            untreated_curvature=-1 / untreated,
+        )
+
+    return delta_method(_within(means, 0, np.inf), contrast)
+
+
+def log_odds_ratio(means: ArmMeans) -> BaseEstimates:
+    """The log of the odds of an event if all were treated, over the odds if none were."""
+
+    def contrast(treated: Array, untreated: Array) -> Contrast:
+        of_treated = treated * (1 - treated)
+        of_untreated = untreated * (1 - untreated)
+        return Contrast(
+            value=logit(treated) - logit(untreated),
+            by_treated=1 / of_treated,
+            by_untreated=-1 / of_untreated,
+            treated_curvature=(2 * treated - 1) / of_treated,
+            untreated_curvature=(2 * untreated - 1) / of_untreated,
+        )
+
+    return delta_method(_within(means, 0, 1), contrast)
+
+
+def _within(means: ArmMeans, low: float, high: float) -> ArmMeans:
+    """Keep the means where a logarithm can take them: an arm outside gives NaN, and a history outside is not used."""
+    margin = _ROUNDING * (abs(means.treated) + abs(means.control))
+
+    def inside(mean: Array) -> Array:
+        return np.asarray((low + margin < mean) & (mean < high - margin))
+
+    control = np.where(inside(means.control), means.control, np.nan)
+    return replace(
+        means,
+        treated=np.where(inside(means.treated), means.treated, np.nan),
+        control=control,
+        history=np.where(inside(means.history), means.history, control),
+        overlap=means.overlap & inside(means.history),
+    )

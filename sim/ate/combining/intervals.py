@@ -56,7 +56,13 @@ def interval_se(base: BaseEstimates, weight: Array) -> Array:
 
 
 def calibrate(rule: Rule, level: float, var_e: float, var_h: float, cov: float) -> float:
-    """The multiplier of se whose least coverage over the true bias is `level`.
+    """The multiplier of se whose least coverage over the true bias is `level`."""
+    miss = worst_miss(rule, var_e, var_h, cov)
+    return _root_above(lambda multiplier: miss(multiplier) - (1 - level), normal_quantile(level))
+
+
+def worst_miss(rule: Rule, var_e: float, var_h: float, cov: float) -> Callable[[float], float]:
+    """The function from a multiplier of se to its interval's greatest chance of missing, over the true bias.
 
     Given T, the error over √var_e is normal, with mean ρ (g(T) − T + θ) and variance 1 − ρ².
     """
@@ -82,11 +88,10 @@ def calibrate(rule: Rule, level: float, var_e: float, var_h: float, cov: float) 
     mean = (base.estimate(weight).reshape(t.shape) / sqrt(var_e) - rho * nodes) / spread
     se = interval_se(base, weight).reshape(t.shape) / sqrt(var_e) / spread
 
-    def shortfall(multiplier: float) -> float:
-        coverage = (ndtr(multiplier * se - mean) - ndtr(-multiplier * se - mean)) @ masses
-        return level - float(coverage.min())
+    def miss(multiplier: float) -> float:
+        return float(((ndtr(mean - multiplier * se) + ndtr(-multiplier * se - mean)) @ masses).max())
 
-    return _root_above(shortfall, normal_quantile(level))
+    return miss
 
 
 def _root_above(decreasing: Callable[[float], float], low: float) -> float:
@@ -165,8 +170,8 @@ def bounded_bias(base: BaseEstimates, max_bias: float | Array, level: float) -> 
     """The shortest interval with a fixed weight that covers whenever |bias| ≤ max_bias."""
     least_se = 1e-9 * np.sqrt(base.var_e) + 1e-150  # an exact history has none, and the bias is divided by it
 
-    def half_length(weight: Array) -> Array:
-        se = np.maximum(base.se(weight), least_se)
+    def half_length(weight: Array, se: Array) -> Array:
+        se = np.maximum(se, least_se)
         return np.asarray(se * folded_quantile((1 - weight) * max_bias / se, level))
 
     # The length is convex in the weight, so a grid can close in on its minimum.
@@ -174,12 +179,16 @@ def bounded_bias(base: BaseEstimates, max_bias: float | Array, level: float) -> 
     reach = 0.5
     for _ in range(_WEIGHT_REFINEMENTS):
         grid = np.clip(weight + reach * np.linspace(1, -1, 7)[:, None], 0, 1)
-        shortest = half_length(grid).argmin(axis=0)
+        shortest = half_length(grid, base.se(grid)).argmin(axis=0)
         weight = grid[shortest, np.arange(len(weight))]
         reach /= 3
     weight = np.where(base.overlap, weight, 1.0)
-    half = half_length(weight) * small_sample_factor(base.df, level)
-    return Estimate.around(base.estimate(weight), base.se(weight), half, weight)
+
+    # Each side of the small-sample interval stands for a standard error, to which the bias is added as before.
+    z = normal_quantile(level)
+    estimate, se = base.estimate(weight), base.se(weight)
+    below, above = (half_length(weight, reach / z) for reach in base.shape(weight).reach(se, z))
+    return Estimate(estimate=estimate, se=se, low=estimate - below, high=estimate + above, weight=weight)
 
 
 def tipping_point(base: BaseEstimates, level: float) -> float:

@@ -7,6 +7,7 @@ from typing import Self
 import numpy as np
 
 from sim.arrays import Array, read_only
+from sim.ate.combining.shape import MeanErrors
 
 TREATED, CONTROL, HISTORY = range(3)  # the order of the rows and columns of `ArmMeans.covariance`
 
@@ -35,11 +36,21 @@ class ArmMeans:
     control: Array  # (replications,): without it, from the experiment's controls
     history: Array  # (replications,): without it, from the history, and so perhaps biased
     covariance: Array  # (replications, 3, 3), in that order
-    df: float  # degrees of freedom of the covariance
+    df: float | Array  # degrees of freedom of the covariance; with `errors`, the most that any effect may have
     overlap: bool | Array = True  # False where the history has nothing to say about the experiment
+    errors: MeanErrors | None = None  # what small and skewed samples need besides
 
     @classmethod
-    def of(cls, *, treated: Mean, control: Mean, history: Mean, df: float, overlap: bool | Array = True) -> Self:
+    def of(
+        cls,
+        *,
+        treated: Mean,
+        control: Mean,
+        history: Mean,
+        df: float | Array,
+        overlap: bool | Array = True,
+        errors: MeanErrors | None = None,
+    ) -> Self:
         """Gather three means, and work out their covariance."""
         means = {TREATED: treated, CONTROL: control, HISTORY: history}
         covariance = np.empty((len(treated.value), 3, 3))
@@ -52,4 +63,5 @@ class ArmMeans:
             covariance=read_only(covariance),
             df=df,
             overlap=overlap,
+            errors=errors,
         )

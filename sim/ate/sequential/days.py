@@ -12,6 +12,7 @@ from sim.arrays import Array
 from sim.ate.combining.base import BaseEstimates
 from sim.ate.combining.intervals import normal_quantile, small_sample_factor
 from sim.ate.combining.means import ArmMeans, Mean
+from sim.ate.combining.shape import Shape
 from sim.ate.recipe import Recipe
 from sim.ate.sequential.recursion import arm_value
 from sim.errors import require
@@ -52,11 +53,11 @@ class Days:
         """The recipe's estimand of those means."""
         return recipe.estimand(self.means(recipe))
 
-    def efficient(self, recipe: Recipe) -> tuple[Array, Array]:
-        """The estimate and standard error at the weight of least variance, which is SPE's counterpart."""
+    def efficient(self, recipe: Recipe) -> tuple[Array, Array, Shape]:
+        """The estimate at the weight of least variance, which is SPE's counterpart, with its error and its shape."""
         base = self.base(recipe)
         weight = base.mse_optimal_weight(0.0)
-        return base.estimate(weight), base.se(weight)
+        return base.estimate(weight), base.se(weight), base.shape(weight)
 
     def _require_days(self, *, pooled: bool) -> None:
         _, days, _, dim = self.states.shape

@@ -5,9 +5,11 @@ from typing import Any, Literal
 import numpy as np
 
 from sim.arrays import Array
+from sim.ate.recipe import Recipe
 from sim.ate.single import linear
-from sim.ate.single.rows import Rows, cluster_sums, joined_clusters, joined_covariates
-from sim.errors import require
+from sim.ate.single.regressions import Regression, rank_of
+from sim.ate.single.rows import Rows, joined_clusters, joined_covariates
+from sim.errors import InputError, argument, require
 
 Group = Literal["treated", "control", "history"]
 FOLDS = 5
@@ -31,14 +33,10 @@ class LeastSquares:
     def __init__(self, experiment: Rows, history: Rows, treated: Array) -> None:
         self._experiment = experiment
         self._history = history
-        self._members: dict[Group, tuple[Rows, Array]] = {
-            "treated": (experiment, treated),
-            "control": (experiment, ~treated),
-            "history": (history, np.ones(history.outcome.shape, bool)),
-        }
-        self._equations = {
-            group: linear.normal_equations(rows.covariates, rows.outcome, used)
-            for group, (rows, used) in self._members.items()
+        self.fits: dict[Group, Regression] = {
+            "treated": Regression.of(experiment, treated),
+            "control": Regression.of(experiment, ~treated),
+            "history": Regression.of(history),
         }
 
     def predict(self, *groups: Group) -> Array:
@@ -51,67 +49,91 @@ class LeastSquares:
         on_experiment = linear.predict(self._experiment.covariates, coefficients)
         return on_experiment, linear.predict(self._history.covariates, coefficients)
 
-    def leverage(self, group: Group) -> Array:
-        """How much of a residual its own fit absorbs. In a cluster, that of the cluster's summed residual."""
-        rows, used = self._members[group]
-        _, factors = linear.solve(self._equations[group])
-        if rows.clusters is None:
-            return np.asarray(used * linear.leverage(rows.covariates, factors))
-        count = int(rows.clusters.max()) + 1
-        sizes = cluster_sums(used, rows.clusters, count)
-        totals = cluster_sums(rows.covariates * used[:, None], rows.clusters, count)
-        centres = totals / np.maximum(sizes, 1)[:, None]
-        of_clusters = sizes * linear.leverage(centres, factors)
-        return np.asarray(used * of_clusters[:, rows.clusters])
+    def rank(self, *groups: Group) -> Array:
+        """The number of coefficients that the groups' rows determine."""
+        _, factors = self._solve(groups)
+        return rank_of(factors)
 
     def _coefficients(self, groups: tuple[Group, ...]) -> Array:
-        coefficients, _ = linear.solve(np.sum([self._equations[group] for group in groups], axis=0))
+        coefficients, _ = self._solve(groups)
         return coefficients
+
+    def _solve(self, groups: tuple[Group, ...]) -> tuple[Array, Array]:
+        return linear.solve(np.sum([self.fits[group].equations for group in groups], axis=0))
 
 
 class CrossFitted:
-    """A learner's predictions for each fold, from a fit to the other folds. Clusters stay together."""
+    """A learner's predictions for each fold, from a fit to the other folds. Clusters stay together.
 
-    def __init__(self, experiment: Rows, history: Rows, treated: Array, learner: Any) -> None:
+    The learner sees the outcomes on their own origin, and `features` in place of the covariates if it is given.
+    """
+
+    def __init__(
+        self, experiment: Rows, history: Rows, treated: Array, recipe: Recipe, *, features: Any, origin: float
+    ) -> None:
         self._experiment = experiment
         self._history = history
         self._treated = treated
-        self._learner = learner
+        self._learner = recipe.learner
+        self._features = features
+        self._origin = origin
+        self._rows = len(experiment) + len(history)
         units = joined_clusters(experiment, history)
         if units is None:
-            units = np.arange(len(experiment) + len(history))
-        self._folds = np.random.default_rng(0).permutation(units.max() + 1)[units] % FOLDS
+            units = np.arange(self._rows)
+        self._folds = [deal_folds(units, arms, stratify=recipe.robust) for arms in treated]
 
     def predict(self, *groups: Group) -> Array:
         """One regression on the groups' rows, evaluated on the experiment."""
         n = len(self._experiment)
-        return self._held_out(groups, wanted=np.arange(len(self._folds)) < n)[:, :n]
+        return self._held_out(groups, wanted=np.arange(self._rows) < n)[:, :n]
 
     def predict_both(self, *groups: Group) -> tuple[Array, Array]:
         """The same on the experiment, and on the history."""
         n = len(self._experiment)
-        fitted = self._held_out(groups, wanted=np.ones(len(self._folds), bool))
+        fitted = self._held_out(groups, wanted=np.ones(self._rows, bool))
         return fitted[:, :n], fitted[:, n:]
-
-    def leverage(self, group: Group) -> Array:
-        """Zero, since a held-out residual is not shrunk."""
-        return np.zeros(1)
 
     def _held_out(self, groups: tuple[Group, ...], wanted: Array) -> Array:
         """Predictions on the `wanted` rows of the experiment and the history together."""
-        from sklearn.base import clone
-
         covariates = joined_covariates(self._experiment, self._history)
-        outcomes = np.concatenate([self._experiment.outcome, self._history.outcome], axis=1)
+        outcomes = np.concatenate([self._experiment.outcome, self._history.outcome], axis=1) + self._origin
         fitted = np.zeros(outcomes.shape)
         for replication, outcome in enumerate(outcomes):
-            table = covariates[replication].T
+            table = covariates[replication].T if self._features is None else self._features
+            folds = self._folds[replication]
             in_experiment = np.where(self._treated[replication], "treated" in groups, "control" in groups)
             used = np.append(in_experiment, np.full(len(self._history), "history" in groups))
             for fold in range(FOLDS):
-                train = used & (self._folds != fold)
-                test = wanted & (self._folds == fold)
+                train = used & (folds != fold)
+                test = wanted & (folds == fold)
                 if test.any():
-                    model = clone(self._learner).fit(table[train], outcome[train])
-                    fitted[replication, test] = model.predict(table[test])
-        return fitted
+                    fitted[replication, test] = self._fit_and_predict(table[train], outcome[train], table[test])
+        return fitted - self._origin
+
+    def _fit_and_predict(self, table: Any, outcome: Array, held_out: Any) -> Array:
+        from sklearn.base import clone
+
+        try:
+            return np.ravel(clone(self._learner).fit(table, outcome).predict(held_out))
+        except (ValueError, KeyError) as error:
+            reason = " ".join(str(error).split())
+            raise InputError(f"{argument('learner')} failed on a fold of {len(outcome):,} rows: {reason}") from error
+
+
+def deal_folds(units: Array, treated: Array, *, stratify: bool) -> Array:
+    """A fold for each row of the experiment and then of the history, where `units` gives the rows' clusters.
+
+    Units are dealt out like cards, one arm after the other, so that every fold has its share of each arm. Without
+    `stratify` they are dealt in one random order, unless that would put a whole arm in one fold.
+    """
+    count = int(units.max()) + 1
+    places = np.random.default_rng(0).permutation(count)
+    in_experiment = units[: len(treated)]
+    arms = in_experiment[treated], in_experiment[~treated]
+    if stratify or any(np.ptp(places[arm] % FOLDS) == 0 for arm in arms):
+        has_treated, has_controls = (np.bincount(arm, minlength=count) > 0 for arm in arms)
+        # Clusters that have both arms go between those with one, and those of the history alone go last.
+        pile = np.select([has_treated & has_controls, has_treated, has_controls], [1, 0, 2], default=3)
+        places = np.argsort(np.lexsort((places, pile)))
+    return np.asarray(places[units] % FOLDS)

@@ -37,3 +37,8 @@ def cluster_sums(values: Array, clusters: Array, count: int) -> Array:
     codes = clusters + count * np.arange(len(rows))[:, None]
     sums = np.bincount(codes.ravel(), rows.ravel(), minlength=count * len(rows))
     return sums.reshape(*values.shape[:-1], count)
+
+
+def row_means(scores: Array) -> Array:
+    """The mean of each replication's rows. On short rows a product is several times as fast as a reduction."""
+    return np.asarray(np.vecdot(scores, np.ones(scores.shape[1])) / scores.shape[1])

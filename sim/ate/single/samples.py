@@ -1,13 +1,16 @@
 """A batch of single-stage experiments with their histories. A user's data is a batch of one."""
 
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 
 from sim.arrays import Array
 from sim.ate.combining.base import BaseEstimates
 from sim.ate.combining.means import ArmMeans
+from sim.ate.combining.shape import Shape
 from sim.ate.recipe import Recipe
+from sim.ate.single.robust import RobustScores
 from sim.ate.single.rows import Rows
 from sim.ate.single.scores import Scores
 
@@ -37,6 +40,8 @@ class Samples:
     history_clusters: Array | None = field(default=None, metadata={"shared": True})  # (N,), the same codes
     rank: int | None = None  # coefficients in a regression, if some columns are collinear
     origin: float = 0.0  # what has been subtracted from all outcomes, to limit rounding error
+    # A table of the n + N rows that a learner sees in place of the covariates, such as a data frame.
+    features: Any = field(default=None, metadata={"shared": True})
     _scores: dict[object, Scores] = field(default_factory=dict, init=False, repr=False)
 
     @property
@@ -51,7 +56,7 @@ class Samples:
 
     @property
     def df(self) -> int:
-        """The variances' degrees of freedom: rows less both arms' coefficients, and at most clusters less 2."""
+        """The paper's degrees of freedom: rows less both arms' coefficients, and at most clusters less 2."""
         of_rows = self.n - 2 * self.coefficients
         if self.clusters is None:
             return of_rows
@@ -61,7 +66,8 @@ class Samples:
         """The recipe's fits, made once for all estimators."""
         key = recipe.key
         if key not in self._scores:
-            self._scores[key] = Scores(
+            kind = RobustScores if recipe.robust else Scores
+            self._scores[key] = kind(
                 experiment=Rows(covariates=self.covariates, outcome=self.outcome, clusters=self.clusters),
                 history=Rows(
                     covariates=self.history_covariates, outcome=self.history_outcome, clusters=self.history_clusters
@@ -71,6 +77,7 @@ class Samples:
                 coefficients=self.coefficients,
                 df=self.df,
                 origin=self.origin,
+                features=self.features,
                 recipe=recipe,
             )
         return self._scores[key]
@@ -83,7 +90,6 @@ class Samples:
         """The recipe's estimand of those means."""
         return self.scores(recipe).base
 
-    def efficient(self, recipe: Recipe) -> tuple[Array, Array]:
-        """SPE's estimate and standard error: the estimand, with the history counted among the controls."""
-        pooled = recipe.estimand(self.scores(recipe).pooled_means)
-        return pooled.tau_e, np.sqrt(pooled.var_e)
+    def efficient(self, recipe: Recipe) -> tuple[Array, Array, Shape]:
+        """SPE's estimate, its standard error and its shape."""
+        return self.scores(recipe).efficient()

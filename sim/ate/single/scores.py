@@ -6,26 +6,27 @@ the propensity; mu is the density ratio of experiment to history covariates.
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
 from sim.arrays import Array
 from sim.ate.combining.base import BaseEstimates
 from sim.ate.combining.means import ArmMeans, Mean
+from sim.ate.combining.shape import Shape
 from sim.ate.recipe import Recipe
 from sim.ate.single import linear
 from sim.ate.single.outcomes import CrossFitted, LeastSquares
 from sim.ate.single.overlap import Overlap
-from sim.ate.single.rows import Rows, cluster_sums, joined_clusters
+from sim.ate.single.rows import Rows, cluster_sums, joined_clusters, row_means
 
 _LEAST_PROPENSITY = 1e-12  # under separation, a fitted one is 0 or 1
-_LEAST_RESIDUAL_SHARE = 1e-8  # of 1 − leverage, which is 0 for a row that has a coefficient to itself
 _LEAST_VARIANCE = 1e-100  # so that two exact fits have a variance ratio of 1
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Scores:
-    """The fits of one recipe to one batch of samples. Each is made when first needed."""
+    """The fits to one batch of samples, as the paper makes them. Each is made when first needed."""
 
     experiment: Rows
     history: Rows
@@ -34,6 +35,7 @@ class Scores:
     coefficients: int  # in one linear regression
     df: int
     origin: float  # what has been subtracted from the outcomes
+    features: Any  # see `Samples`
     recipe: Recipe
 
     @cached_property
@@ -43,13 +45,13 @@ class Scores:
         if self.recipe.reweights:
             correction = self.overlap.ratio * correction
         mh, _ = self._mh
-        mean_mh = _row_means(mh)
+        mean_mh = row_means(mh)
         shares = (mh - mean_mh[:, None]) / len(self.experiment)
-        history_shares = _shares(self._history_inflated(correction))
+        history_shares = _shares(correction)
         return ArmMeans.of(
             treated=self._treated_mean,
             control=self._arm_mean(self._m0, self._weighted_residual - self._treated_correction),
-            history=self._mean(mean_mh + _row_means(correction), shares, history_shares),
+            history=self._mean(mean_mh + row_means(correction), shares, history_shares),
             df=self.df,
             overlap=self.overlap.sufficient if self.recipe.reweights else True,
         )
@@ -58,6 +60,11 @@ class Scores:
     def base(self) -> BaseEstimates:
         """The recipe's estimand, from the experiment's controls and from the history's."""
         return self.recipe.estimand(self.means)
+
+    def efficient(self) -> tuple[Array, Array, Shape]:
+        """SPE's estimate, its standard error and its shape: the estimand, with the history among the controls."""
+        pooled = self.recipe.estimand(self.pooled_means)
+        return pooled.tau_e, np.sqrt(pooled.var_e), Shape(df=self.df)
 
     @cached_property
     def pooled_means(self) -> ArmMeans:
@@ -71,20 +78,16 @@ class Scores:
         k = self._variance_ratio[:, None]
         mc, history_mc = self._model.predict_both("control", "history")
 
-        weight = pi * ~self.treated / (pi * (1 - self._propensity) + (1 - pi) * k)
+        weight = pi * ~self.treated / (pi * (1 - self.propensity) + (1 - pi) * k)
         correction = weight * (self.experiment.outcome - mc)
         inverse_history_weight = self._untreated_in_history / k + (1 - history_pi) / history_pi
         history_correction = (self.history.outcome - history_mc) / (n * inverse_history_weight)
 
-        of_controls = _row_means(mc + correction) + _row_means(history_correction) * len(self.history)
-        pooled = self._mean(
-            of_controls, self._shares_around(of_controls, mc, correction), self._history_inflated(history_correction)
-        )
-        treated = self._treated_mean
-        if self.recipe.robust:  # SPE centres the inflated scores on the estimate, not on their own mean
-            of_treated = _row_means(self._m1 + self._treated_correction)
-            treated = self._mean(of_treated, self._shares_around(of_treated, self._m1, self._treated_correction))
-        return ArmMeans.of(treated=treated, control=pooled, history=pooled, df=self.df)
+        of_controls = row_means(mc + correction) + row_means(history_correction) * len(self.history)
+        restoring, history_restoring = self._restoring
+        shares = self._shares_around(of_controls, mc, correction * restoring)
+        pooled = self._mean(of_controls, shares, history_correction * history_restoring)
+        return ArmMeans.of(treated=self._treated_mean, control=pooled, history=pooled, df=self.df)
 
     @cached_property
     def overlap(self) -> Overlap:
@@ -97,7 +100,9 @@ class Scores:
     def _model(self) -> LeastSquares | CrossFitted:
         has_covariates = self.experiment.covariates.shape[1] > 0
         if self.recipe.learner is not None and has_covariates:
-            return CrossFitted(self.experiment, self.history, self.treated, self.recipe.learner)
+            return CrossFitted(
+                self.experiment, self.history, self.treated, self.recipe, features=self.features, origin=self.origin
+            )
         return LeastSquares(self.experiment, self.history, self.treated)
 
     @cached_property
@@ -138,9 +143,12 @@ class Scores:
         return linear.logistic(self.experiment.covariates, self.treated)
 
     @cached_property
-    def _propensity(self) -> Array:
-        if self.given_propensity is not None:
-            return np.asarray(self.given_propensity)
+    def propensity(self) -> Array:
+        """Each row's chance of treatment, as given or fitted."""
+        return self._fitted_propensity if self.given_propensity is None else np.asarray(self.given_propensity)
+
+    @property
+    def _fitted_propensity(self) -> Array:
         _, chances = self._propensity_fit
         return np.asarray(np.clip(chances, _LEAST_PROPENSITY, 1 - _LEAST_PROPENSITY))
 
@@ -158,7 +166,7 @@ class Scores:
     @cached_property
     def _weighted_residual(self) -> Array:
         """Each row's residual, over the chance of the arm that it is in."""
-        return np.asarray(self._residual / np.where(self.treated, self._propensity, 1 - self._propensity))
+        return np.asarray(self._residual / np.where(self.treated, self.propensity, 1 - self.propensity))
 
     @cached_property
     def _treated_correction(self) -> Array:
@@ -170,15 +178,11 @@ class Scores:
         return self._arm_mean(self._m1, self._treated_correction)
 
     def _arm_mean(self, fitted: Array, correction: Array) -> Mean:
-        value = _row_means(fitted + correction)
-        if self.recipe.robust:
-            return self._mean(value, _shares(fitted + correction * self._inflation))
+        value = row_means(fitted + correction)
         return self._mean(value, self._shares_around(value, fitted, correction))
 
     def _shares_around(self, centre: Array, fitted: Array, correction: Array) -> Array:
         """Each experiment row's score less `centre`, over n."""
-        if self.recipe.robust:
-            correction = correction * self._inflation
         shares = fitted + correction
         shares -= centre[:, None]
         shares *= 1 / len(self.experiment)
@@ -196,28 +200,12 @@ class Scores:
             sums += cluster_sums(history_shares, clusters[n:], count)
         return Mean(value=value, shares=sums)
 
-    @cached_property
-    def _inflation(self) -> Array:
-        return _restoring_variance(self._model.leverage("treated") + self._model.leverage("control"))
-
-    @cached_property
-    def _history_inflation(self) -> Array:
-        return _restoring_variance(self._model.leverage("history"))
-
-    def _history_inflated(self, residuals: Array) -> Array:
-        return residuals * self._history_inflation if self.recipe.robust else residuals
-
-
-def _restoring_variance(leverage: Array) -> Array:
-    """1 / sqrt(1 − leverage), the factor that gives a residual the variance of the noise (HC2)."""
-    return np.asarray(1 / np.sqrt(np.maximum(1 - leverage, _LEAST_RESIDUAL_SHARE)))
-
-
-def _row_means(scores: Array) -> Array:
-    """On short rows a product is several times as fast as a reduction."""
-    return np.asarray(np.vecdot(scores, np.ones(scores.shape[1])) / scores.shape[1])
+    @property
+    def _restoring(self) -> tuple[Array | float, Array | float]:
+        """What the experiment's residuals and the history's are multiplied by in a variance."""
+        return 1.0, 1.0
 
 
 def _shares(scores: Array) -> Array:
     """Each row's share in the error of the scores' mean."""
-    return np.asarray((scores - _row_means(scores)[:, None]) * (1 / scores.shape[1]))
+    return np.asarray((scores - row_means(scores)[:, None]) * (1 / scores.shape[1]))

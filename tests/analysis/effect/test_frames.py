@@ -10,6 +10,7 @@ from sklearn.linear_model import LinearRegression, LogisticRegression
 
 import sim
 from sim.analysis.examples import example_tables
+from sim.ate.single.outcomes import deal_folds
 
 TABLES = example_tables()
 EXPERIMENT, HISTORY = TABLES["experiment"], TABLES["history"][:400]
@@ -62,7 +63,8 @@ def test_without_covariates_edo_is_welchs_difference_in_means():
     assert (row.estimate, row.estimate / row.se) == pytest.approx(
         (difference, stats.ttest_ind(*arms, equal_var=False).statistic)
     )
-    assert row.high == pytest.approx(difference + stats.t.ppf(0.975, 198) * row.se)
+    welch = stats.ttest_ind(*arms, equal_var=False).confidence_interval()
+    assert (row.low, row.high) == pytest.approx(welch)
 
 
 def test_treated_and_incomplete_rows_are_left_out_and_counted(clean):
@@ -186,7 +188,7 @@ def test_balance_is_the_standardised_gap_before_and_after_logistic_weighting():
 def test_a_learner_gives_the_cross_fitted_doubly_robust_estimate():
     treated = (EXPERIMENT["group"] == "treatment").to_numpy()
     age, spend = EXPERIMENT[["age"]].to_numpy(), EXPERIMENT["spend"].to_numpy()
-    folds = np.random.default_rng(0).permutation(len(EXPERIMENT) + len(HISTORY))[: len(EXPERIMENT)] % 5
+    folds = deal_folds(np.arange(len(EXPERIMENT) + len(HISTORY)), treated, stratify=True)[: len(EXPERIMENT)]
 
     def arm_mean(arm):
         fitted = np.empty(len(spend))

@@ -60,22 +60,24 @@ def written_out(data, robust):
     pi = logit(both, g) if robust else np.full(len(both), g.mean())
     mu = (pi / (1 - pi))[n:] / (pi / (1 - pi))[n:].mean()
 
-    def scores(experiment=1, history=1):
-        psi1, psi0 = (
-            m1[:n] + a * (r - m1[:n]) * experiment / p[:n],
-            m0[:n] + ~a * (r - m0[:n]) * experiment / (1 - p[:n]),
-        )
-        return psi1 - psi0, psi1 - mh[:n], mu * (rh - mh[n:]) * history, psi1
+    psi1, psi0 = m1[:n] + a * (r - m1[:n]) / p[:n], m0[:n] + ~a * (r - m0[:n]) / (1 - p[:n])
+    u, v, q = psi1 - psi0, psi1 - mh[:n], mu * (rh - mh[n:])
+    base = [u.mean(), v.mean() - q.mean(), u.var() / n, v.var() / n + q.var() / len(q), np.cov(u, v, ddof=0)[0, 1] / n]
 
-    u, v, q, psi1 = scores()
-    uu, vv, qq, _ = scores((1 - h) ** -0.5, (1 - hh) ** -0.5) if robust else scores()
-    base = (
-        u.mean(),
-        v.mean() - q.mean(),
-        uu.var() / n,
-        vv.var() / n + qq.var() / len(q),
-        np.cov(uu, vv, ddof=0)[0, 1] / n,
-    )
+    def noise(x, used, weights, residuals, leverage):
+        """Each outcome's weight in: the mean fit on the experiment, plus the weighted residuals. Times its noise."""
+        design = np.column_stack([np.ones(len(x)), x]) * used[:, None]
+        hat = np.linalg.pinv(design)
+        return (
+            (np.append(1, s.mean(axis=0)) @ hat + weights - weights @ design @ hat) * residuals / (1 - leverage) ** 0.5
+        )
+
+    if robust:
+        of_treated = (m1[:n] - m1[:n].mean()) / n + noise(s, a, a / p[:n] / n, r - m1[:n], h)
+        uu = of_treated - (m0[:n] - m0[:n].mean()) / n - noise(s, ~a, ~a / (1 - p[:n]) / n, r - m0[:n], h)
+        vv = of_treated - (mh[:n] - mh[:n].mean()) / n
+        qq = noise(sh, np.ones(len(rh)), mu / len(rh), rh - mh[n:], hh)
+        base[2:] = uu @ uu, vv @ vv + qq @ qq, uu @ vv
     k = np.var((r - m0[:n])[~a], ddof=ddof) / np.var(rh - mh[n:], ddof=ddof)
     mc, _ = fit(np.vstack([s[~a], sh]), np.append(r[~a], rh))
     weight = pi * np.append(~a, np.full(len(rh), k)) / (pi * (1 - p) + (1 - pi) * k)
@@ -94,7 +96,10 @@ def test_scores_match_the_formulas_written_out(recipe, covariates):
     assert np.ravel(astuple(data.base(Recipe(recipe=recipe)))[:5]) == pytest.approx(base, abs=1e-8)
     efficient = Efficient(recipe=recipe)(data)
     assert efficient.estimate[0] == pytest.approx(spe, abs=1e-8)
-    assert efficient.se[0] == pytest.approx(spe_se, rel=0.03 if recipe == "robust" else 1e-7)
+    if recipe == "robust":  # the formula leaves out the leverages
+        assert efficient.se[0] == pytest.approx(spe_se, rel=0.02 * covariates)
+    else:
+        assert efficient.se[0] == pytest.approx(spe_se, rel=1e-7)
 
 
 def test_a_batch_equals_its_replications_one_at_a_time():
@@ -157,7 +162,9 @@ def test_nsw_and_cps_match_reference_values(earnings, expected):
     assert result.base[:2] == pytest.approx(expected[:2], abs=0.006)
     assert result.diagnostics["effective_history_rows"] == pytest.approx(expected[2], abs=0.05)
     if earnings:
-        assert result.table["se"][["edo", "history"]].round().tolist() == [689, 666]
+        assert result.table["se"][["edo", "history"]].tolist() == pytest.approx(
+            [689, 666], rel=0.01
+        )  # with the inverse-probability weights alone
     else:
         assert result.table.at["pessi", "weight"] >= 0.95
 

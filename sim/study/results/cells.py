@@ -8,8 +8,8 @@ import numpy as np
 
 from sim.errors import suggest
 from sim.study.model import Cell
-from sim.study.results.jackknife import GROUPS, Measured
-from sim.study.results.measures import STANDARD_MEASURES, measured, metrics_of
+from sim.study.results.jackknife import Measured
+from sim.study.results.measures import STANDARD_MEASURES, measured, metrics_of, paired
 from sim.study.results.tally import Missing, Tally
 
 _UNSEEN = 3  # an event that n replications have not shown may still have a chance of 3 / n
@@ -66,16 +66,9 @@ class CellResult:
         if estimator not in self.tallies:
             raise Missing(f"the run has no {metric} of {estimator}; {suggest(estimator, self.tallies)}")
         tally = self.tallies[estimator]
-        if not tally.count or (whole := measured(tally, metric)) is None:
+        if not tally.count or (number := paired(tally, metric)) is None:
             raise Missing(f"the run has no {metric} of {estimator}; {suggest(metric, self.metrics(estimator))}")
-        if metric in tally.metrics:
-            return Measured.mean_of(tally.numbers, tally.counts, tally.means[:, tally.metrics.index(metric)])
-        groups = tally.numbers % GROUPS
-        is_complete = len(set(groups[tally.counts > 0])) == GROUPS
-        without = (
-            measured(tally.of_blocks(groups != group), metric) if is_complete else None for group in range(GROUPS)
-        )
-        return Measured(np.array([whole.value, *((number or whole).value for number in without)]), is_complete)
+        return number
 
     def relative_error(self, metric: str | None) -> float:
         """The worst mcse / |value| among the estimators, for a metric or else for the first."""

@@ -12,6 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sim.errors import InputError, suggest
+from sim.study.results.jackknife import GROUPS, Measured
 from sim.study.results.tally import Number, Tally
 
 TIME = "time"  # is asked for like a measure, but stays out of the summary, since it differs from run to run
@@ -124,6 +125,8 @@ def needs_raw(name: str) -> bool:
 
 def metrics_of(tally: Tally, requested: Iterable[str]) -> list[str]:
     """The means of an estimator's scores, the measures that come from its sums, and those requested that apply."""
+    if tally.recorded:
+        return list(tally.recorded)
     from_sums = [name for name, measure in _MEASURES.items() if not measure.needs_raw]
     measures = {name: measure_named(name) for name in (*from_sums, *requested) if name not in tally.metrics}
     return [*tally.metrics, *(name for name, measure in measures.items() if measure and measure.applies(tally))]
@@ -131,6 +134,8 @@ def metrics_of(tally: Tally, requested: Iterable[str]) -> list[str]:
 
 def measured(tally: Tally, metric: str) -> Number | None:
     """The mean of a score, or a measure. None if the estimator has no such thing."""
+    if metric in tally.recorded:
+        return tally.recorded[metric]
     if metric in tally.metrics:
         return tally.mean(metric)
     measure = measure_named(metric)
@@ -139,3 +144,18 @@ def measured(tally: Tally, metric: str) -> Number | None:
     with np.errstate(all="ignore"):  # too few replications give NaN
         value, mcse = measure.compute(tally)
     return Number(float(value), float(mcse))
+
+
+def paired(tally: Tally, metric: str) -> Measured | None:
+    """As `measured`, with the same error, and ready for arithmetic with other numbers of the run."""
+    if (whole := measured(tally, metric)) is None:
+        return None
+    if metric in tally.metrics:
+        mean = Measured.mean_of(tally.numbers, tally.counts, tally.means[:, tally.metrics.index(metric)])
+        return Measured(np.append(whole.value, mean.draws[1:]), mean.complete, known_se=whole.mcse)
+    groups, measure = tally.numbers % GROUPS, measure_named(metric)
+    can_compute = measure is not None and measure.applies(tally) and (tally.has_raw or not measure.needs_raw)
+    if not can_compute or len(set(groups[tally.counts > 0])) < GROUPS:
+        return Measured.unpaired(whole.value, whole.mcse)
+    without = (measured(tally.of_blocks(groups != group), metric) or whole for group in range(GROUPS))
+    return Measured(np.array([whole.value, *(number.value for number in without)]), known_se=whole.mcse)

@@ -1,7 +1,7 @@
 """One estimator's stored blocks in one cell, and the sums that are pooled from them."""
 
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, NamedTuple, Self
 
@@ -10,13 +10,13 @@ from numpy.typing import NDArray
 
 from sim.errors import InputError
 from sim.estimates import Details
-from sim.study.storage.rows import Floats, HigherSums, Row, Trouble, merged_troubles
+from sim.study.storage.rows import Floats, HigherSums, Row, Scored, Sums, Trouble, merged_troubles
 from sim.study.storage.store import Store
 
 _CHUNK = 100_000  # replications whose raw scores are in memory at once
 
 
-class Missing(LookupError):
+class Missing(InputError, LookupError):
     """The run lacks a cell, an estimator or a metric that was asked for."""
 
 
@@ -44,6 +44,11 @@ class RawScores(NamedTuple):
     read: Callable[[Sequence[int]], Floats]  # from blocks' numbers to (columns, blocks, replications in a block)
     numbers: frozenset[int]  # the blocks that can be read
 
+    @classmethod
+    def held(cls, numbers: Sequence[int], scores: Floats) -> Self:
+        """Scores in memory, of the shape that `read` gives for these blocks."""
+        return cls(_HeldScores({number: place for place, number in enumerate(numbers)}, scores), frozenset(numbers))
+
 
 @dataclass(frozen=True)
 class Tally:
@@ -59,6 +64,7 @@ class Tally:
     troubles: tuple[Trouble, ...] = ()
     seconds: float = np.nan  # that the estimator took
     raw_scores: RawScores | None = None
+    recorded: Mapping[str, Number] = field(default_factory=dict)  # of a loaded run: its rows of the summary
 
     @classmethod
     def of(cls, rows: Sequence[Row], estimator: str, block: int, store: Store) -> Self:
@@ -83,6 +89,26 @@ class Tally:
             raw_scores=RawScores(_StoredScores(store, rows[0].key, needs, columns, block), frozenset(needs)),
         )
 
+    @classmethod
+    def of_scores(cls, metrics: tuple[str, ...], numbers: Sequence[int], scores: Floats) -> Self:
+        """From single replications, of shape (columns, blocks, replications in a block). Those that failed are NaN."""
+        is_standard = len(scores) > len(metrics)
+        sums = []
+        for block in scores.swapaxes(0, 1):
+            table, details = np.split(block, [len(metrics)])
+            sums.append(Sums.of(Scored(metrics, table, Details(*details) if is_standard else None)))
+        moments = _stacked([each.moments for each in sums], 2 * len(metrics))
+        return cls(
+            metrics=metrics,
+            block=scores.shape[2],
+            numbers=np.array(numbers),
+            counts=np.array([each.successes for each in sums]),
+            means=moments[:, : len(metrics)],
+            squares=moments[:, len(metrics) :],
+            higher=_stacked([each.higher for each in sums], len(HigherSums._fields)) if is_standard else None,
+            raw_scores=RawScores.held(numbers, scores),
+        )
+
     @cached_property
     def count(self) -> int:
         """The replications that did not fail."""
@@ -97,7 +123,7 @@ class Tally:
         """The same for some of its blocks."""
         higher = None if self.higher is None else self.higher[kept]
         sums = {name: getattr(self, name)[kept] for name in ("numbers", "counts", "means", "squares")}
-        return replace(self, higher=higher, **sums)
+        return replace(self, higher=higher, recorded={}, **sums)
 
     @cached_property
     def _pooled(self) -> tuple[Floats, Floats]:
@@ -168,6 +194,15 @@ def _stacked(rows: Sequence[bytes], width: int) -> Floats:
     """A block without any scores has no numbers, and gets zeros."""
     zeros = bytes(8 * width)
     return np.frombuffer(b"".join(row or zeros for row in rows)).reshape(len(rows), width)
+
+
+@dataclass(frozen=True)
+class _HeldScores:
+    places: dict[int, int]  # by the block's number
+    scores: Floats
+
+    def __call__(self, numbers: Sequence[int]) -> Floats:
+        return self.scores[:, [self.places[number] for number in numbers]]
 
 
 @dataclass(frozen=True)

@@ -19,6 +19,8 @@ output_file = click.Path(dir_okay=False, path_type=Path)
 report = click.option("--report", type=output_file, help="Also write a page with figures to this HTML file.")
 drop_missing = click.option("--drop-missing", is_flag=True, help="Drop rows with missing values, and count them.")
 decimal = click.option("--decimal", type=click.Choice([".", ","]), help="The decimal mark, where it is ambiguous.")
+date_order = click.option("--date-order", type=click.Choice(["dmy", "mdy"]), help="For dates such as 01/02/2024.")
+totals = click.option("--totals", type=click.Choice(["drop", "keep"]), help="For a row that may be one of totals.")
 as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON, for scripts.")
 fresh = click.option("--fresh", is_flag=True, help="Compute everything again.")
 
@@ -32,7 +34,7 @@ def names(flag: str, help: str, *, required: bool = False) -> Callable[[Callable
     return click.option(flag, multiple=True, callback=split, required=required, metavar="A,B", help=help)
 
 
-categorical = names("--categorical", "Columns whose numbers are labels.")
+categorical = names("--categorical", "Columns that hold labels, though they look like numbers, dates or NA.")
 
 
 def protect(inputs: Sequence[Path], outputs: Sequence[Path | None]) -> None:

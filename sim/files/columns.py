@@ -4,21 +4,23 @@ import re
 import unicodedata
 from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
-from functools import cached_property
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 from numpy.typing import NDArray
 
 from sim.errors import InputError, argument, counted, require, suggest
-from sim.files.numbers import MISSING, decimal_mark, parse
+from sim.files.cells import IF_LABELS, Cells, Meaning
+from sim.files.cells import Kind as Kind
+from sim.files.dates import DateOrder
+from sim.files.labels import Labels as Labels
+from sim.files.numbers import decimal_mark
+from sim.files.totals import Totals, named_totals, unnamed_total
 
-Kind = Literal["number", "label", "either"]
+TotalsChoice = Literal["drop", "keep"]
 _THREADED_ROWS = 50_000  # in fewer, starting threads costs more than it saves
-_IF_LABELS = f"if they are all labels, name it in {argument('categorical')}"
+_MOST_SHOWN_ROWS = 5
 
 
 def folded(name: object) -> str:
@@ -37,44 +39,24 @@ def find_column(frame: pd.DataFrame, name: str, source: str) -> int | None:
     return places[0] if places else None
 
 
-@dataclass(frozen=True)
-class Labels:
-    """A column of labels."""
-
-    codes: NDArray[Any]  # places in `levels`, or −1 for a missing value
-    levels: list[Any]  # as they were given, but for surrounding spaces
-
-    @classmethod
-    def of(cls, column: pd.Series) -> "Labels":
-        """A column's labels. Spellings that differ only in surrounding spaces are one level."""
-        codes, found = pd.factorize(column)
-        if not _holds_text(column):
-            return cls(codes, found.tolist())
-        tidy = pd.Series([_tidy_label(level) for level in found.tolist()], dtype=object)
-        new_codes, levels = pd.factorize(tidy)
-        return cls(np.append(new_codes, -1)[codes], levels.tolist())  # the code −1 picks the appended −1
-
-    def __getitem__(self, rows: NDArray[Any]) -> "Labels":
-        """Some complete rows, with only the levels that they use."""
-        used, codes = np.unique(self.codes[rows], return_inverse=True)
-        return Labels(codes, [self.levels[code] for code in used])
-
-    @cached_property
-    def keys(self) -> list[str]:
-        """The levels in a form that two files agree on: 1, 1.0 and "1" are one, as are "A" and "a"."""
-        texts = (unicodedata.normalize("NFKC", str(level)) for level in self.levels)
-        return [re.sub(r"^(-?\d+)[.,]0*$", r"\1", text).casefold() for text in texts]
-
-
 class Table:
     """The named columns of a frame, checked.
 
     Args:
         frame: The user's data.
         role: What messages call it, unless it was read from a file.
-        kinds: How to read each column. `either` is a number if most of its cells are.
+        kinds: How to read each column. `either` is numbers, dates or labels, as its cells suggest.
         drop_missing: Whether to drop the rows that lack a value, rather than refuse them.
         decimal: The decimal mark of numbers in text. By default the cells must show it.
+        date_order: "dmy" or "mdy", for dates such as 01/02/2024. By default the cells must show it.
+        totals: Whether to "drop" or "keep" rows that seem to be totals. By default, they are left out if that is
+            certain, and otherwise refused.
+
+    Attributes:
+        kept: For each row of the frame, whether it is in the table.
+        dropped: How many rows were left out for missing values.
+        units: For the columns that have one, "date", "%" or a currency.
+        remarks: Sentences on how the frame was read, for the user to see. They name any rows of totals.
     """
 
     def __init__(
@@ -85,29 +67,37 @@ class Table:
         *,
         drop_missing: bool = False,
         decimal: str | None = None,
+        date_order: DateOrder | None = None,
+        totals: TotalsChoice | None = None,
     ) -> None:
         require(isinstance(frame, pd.DataFrame), role, type(frame).__name__, "a pandas DataFrame")
         require(decimal in (None, ".", ","), "decimal", decimal, "'.' or ','")
+        require(date_order in (None, "dmy", "mdy"), "date_order", date_order, "'dmy' or 'mdy'")
+        require(totals in (None, "drop", "keep"), "totals", totals, "'drop' or 'keep'")
         self.source = str(frame.attrs.get("source", role))
+        self.kinds = dict(kinds)
         self.index = frame.index
-        raw = {name: self._column(frame, name) for name in kinds}
-        texts = {
-            name: _as_arrow(column) for name, column in raw.items() if kinds[name] != "label" and _holds_text(column)
-        }
-        mark = decimal or decimal_mark(texts, frame.attrs.get("separator"), self.source)
+        self.kept = np.ones(len(frame), bool)
+        self.remarks: list[str] = list(frame.attrs.get("remarks", []))
+        self.units: dict[str, str] = {}
+        self.columns: dict[str, NDArray[np.float64] | Labels] = {}
 
-        def read(name: str) -> NDArray[np.float64] | Labels:
-            return self._read(name, raw[name], kinds[name], texts.get(name), mark)
+        given = {name: self._column(frame, name) for name in kinds}
+        cells = self._cells(given)
+        texts = {name: column.text for name, column in cells.items() if column.text is not None}
+        mark = decimal or decimal_mark(texts, frame.index, frame.attrs.get("separator"), self.source)
+        if totals != "keep" and (named := named_totals(frame, mark)):
+            self._leave_out(named, totals)
+            given = {name: column[self.kept] for name, column in given.items()}
+            cells = self._cells(given)
+        self._read(given, cells, mark, date_order)
+        if totals != "keep" and (unnamed := unnamed_total(self._amounts())):
+            self._leave_out(unnamed, totals)
 
-        with ThreadPoolExecutor() as pool:  # Arrow parses without the GIL
-            is_large = len(texts) > 1 and len(frame) > _THREADED_ROWS
-            columns = pool.map(read, kinds) if is_large else map(read, kinds)
-            self.columns = dict(zip(kinds, columns, strict=True))
-        self.kept = self._complete_rows(drop_missing)
-        self.dropped = len(frame) - int(np.count_nonzero(self.kept))
+        complete = self._complete_rows(given, drop_missing)
+        self.dropped = len(self) - int(np.count_nonzero(complete))
         if self.dropped:
-            self.columns = {name: column[self.kept] for name, column in self.columns.items()}
-            self.index = self.index[self.kept]
+            self._keep(complete)
         if not len(self):
             raise InputError(f"{self.source} has no complete rows" if self.dropped else f"{self.source} has no rows")
 
@@ -120,7 +110,7 @@ class Table:
         if isinstance(column, Labels):
             raise InputError(
                 f"{self.source}: column {name!r} holds text, such as {column.levels[0]!r}, but numbers "
-                f"elsewhere; {_IF_LABELS}"
+                f"elsewhere; {IF_LABELS}"
             )
         return column
 
@@ -144,56 +134,95 @@ class Table:
     def _column(self, frame: pd.DataFrame, name: str) -> pd.Series:
         if (place := find_column(frame, name, self.source)) is None:
             raise InputError(f"{self.source} has no column {name!r}; {suggest(name, map(str, frame.columns))}")
-        return frame.iloc[:, place]
+        column = frame.iloc[:, place]
+        if _is_nested(column):
+            raise InputError(f"{self.source}: column {name!r} holds lists or records; use a column of single values")
+        # Stata and SPSS store codes, with a label for each. They are categories if every code has one.
+        names = frame.attrs.get("value_labels", {}).get(column.name)
+        if names and self.kinds[name] != "number" and column.dropna().isin(list(names)).all():
+            return column.astype(object).map(names).astype("category")
+        return column
+
+    def _cells(self, given: Mapping[str, pd.Series]) -> dict[str, Cells]:
+        """The columns that are not known to hold labels."""
+        cells = {}
+        for name, column in given.items():
+            kind = self.kinds[name]
+            is_categorical = kind == "either" and isinstance(column.dtype, pd.CategoricalDtype)
+            if kind not in ("label", "category") and not is_categorical:
+                cells[name] = Cells.of(column, f"{self.source}: column {name!r}")
+        return cells
 
     def _read(
-        self, name: str, column: pd.Series, kind: Kind, text: pa.ChunkedArray | None, mark: str
-    ) -> NDArray[np.float64] | Labels:
-        if kind == "label" or (kind == "either" and isinstance(column.dtype, pd.CategoricalDtype)):
-            return Labels.of(column)
-        if text is None:
-            return np.asarray(column.to_numpy(np.float64, na_value=np.nan))
-        numbers, is_text = parse(text, mark)
-        if not is_text.any():
-            return numbers
-        if kind == "either" and is_text.sum() > np.isfinite(numbers).sum():
-            return Labels.of(column)
-        first = int(is_text.argmax())
-        fault = (
-            f"{self.source}: column {name!r} has {counted(int(is_text.sum()), 'cell')} with no number; "
-            f"the first is {text[first].as_py()!r} in row {self.index[first]}"
-        )
-        raise InputError(f"{fault}; {_IF_LABELS}" if kind == "either" else fault)
+        self, given: Mapping[str, pd.Series], cells: Mapping[str, Cells], mark: str, date_order: DateOrder | None
+    ) -> None:
+        def read(name: str) -> Meaning:
+            return cells[name].meaning(self.kinds[name], mark, date_order) if name in cells else Meaning(None)
 
-    def _complete_rows(self, drop_missing: bool) -> NDArray[np.bool_]:
-        kept = np.ones(len(self.index), bool)
+        with ThreadPoolExecutor() as pool:  # Arrow parses without the GIL
+            is_large = len(self) > _THREADED_ROWS and sum(column.text is not None for column in cells.values()) > 1
+            meanings = list(pool.map(read, given) if is_large else map(read, given))
+        for name, meaning in zip(given, meanings, strict=True):
+            self.columns[name] = self._labels(name, given[name]) if meaning.numbers is None else meaning.numbers
+            if meaning.unit:
+                self.units[name] = meaning.unit
+            if meaning.remark:
+                self.remarks.append(meaning.remark)
+
+    def _labels(self, name: str, column: pd.Series) -> Labels:
+        declared = self.kinds[name] == "category"
+        labels = Labels.of(column, declared=declared)
+        if declared and "NA" in labels.levels:
+            self.remarks.append(f"{self.source}: in column {name!r}, 'NA' is read as a label, not as a missing value.")
+        return labels
+
+    def _amounts(self) -> dict[str, NDArray[np.float64]]:
+        return {name: column for name, column in self.columns.items() if not isinstance(column, Labels)}
+
+    def _keep(self, rows: NDArray[np.bool_]) -> None:
+        """Narrow the table to some of the rows that it still has."""
+        self.kept[np.flatnonzero(self.kept)[~rows]] = False
+        self.columns = {name: column[rows] for name, column in self.columns.items()}
+        self.index = self.index[rows]
+
+    def _leave_out(self, found: Totals, choice: TotalsChoice | None) -> None:
+        numbers = [str(number) for number in self.index[found.rows]]
+        if not found.certain and choice is None:
+            raise InputError(
+                f"{self.source}: row {numbers[0]} {found.evidence}. If it is a row of totals, leave it out with "
+                f"{argument('totals', 'drop')}; if not, give {argument('totals', 'keep')}"
+            )
+        shown = ", ".join(numbers[:_MOST_SHOWN_ROWS]) + (", …" if len(numbers) > _MOST_SHOWN_ROWS else "")
+        self.remarks.append(f"{self.source}: left out {counted(len(numbers), 'row')} of totals (row {shown}).")
+        self._keep(~np.isin(np.arange(len(self)), found.rows))
+
+    def _complete_rows(self, given: Mapping[str, pd.Series], drop_missing: bool) -> NDArray[np.bool_]:
+        complete = np.ones(len(self), bool)
         for name, column in self.columns.items():
             present = column.codes >= 0 if isinstance(column, Labels) else np.isfinite(column)
             if not drop_missing and not present.all():
-                bad = counted(int((~present).sum()), "missing or infinite value")
-                raise InputError(
-                    f"{self.source}: column {name!r} has {bad}; the first is in row "
-                    f"{self.index[int(present.argmin())]}. "
-                    f"Fix them, or drop those rows with {argument('drop_missing', True)}"
-                )
-            kept &= present
-        return kept
+                raise InputError(self._missing_in_words(name, given[name], present))
+            complete &= present
+        return complete
+
+    def _missing_in_words(self, name: str, given: pd.Series, present: NDArray[np.bool_]) -> str:
+        row = self.index[int(present.argmin())]
+        value = given.loc[[row]].iloc[0] if given.index.is_unique else None
+        written = value.strip() if isinstance(value, str) else ""
+        first = f"{written!r} in row {row}" if written else f"in row {row}"
+        words = (
+            f"{self.source}: column {name!r} has {counted(int((~present).sum()), 'missing or infinite value')}; "
+            f"the first is {first}. Fix them, or drop those rows with {argument('drop_missing', True)}"
+        )
+        if written == "NA" and self.kinds[name] == "either" and isinstance(self.columns[name], Labels):
+            words += f". If 'NA' is a label, name the column in {argument('categorical')}"
+        return words
 
 
-def _tidy_label(level: Any) -> Any:
-    """The level without surrounding spaces, or None if it stands for a missing value."""
-    if isinstance(level, str):
-        level = unicodedata.normalize("NFC", level.strip())
-    return None if str(level).lower() in MISSING else level
-
-
-def _holds_text(column: pd.Series) -> bool:
-    return column.dtype.kind not in "biuf"
-
-
-def _as_arrow(column: pd.Series) -> pa.ChunkedArray:
-    text = pa.array(column if column.dtype.kind == "U" else column.astype(object).astype("string"))
-    return (text if isinstance(text, pa.ChunkedArray) else pa.chunked_array([text])).cast(pa.string())
+def _is_nested(column: pd.Series) -> bool:
+    if column.dtype.kind not in "OV" or isinstance(column.dtype, pd.StringDtype):
+        return False
+    return any(map(pd.api.types.is_list_like, column.iloc[:100]))
 
 
 def distinct_roles(**roles: object) -> None:

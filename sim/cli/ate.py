@@ -36,6 +36,8 @@ from sim.errors import InputError
 )
 @options.drop_missing
 @options.decimal
+@options.date_order
+@options.totals
 @options.as_json
 @options.report
 def command(experiment: Path, history: Path, as_json: bool, report: Path | None, **settings: Any) -> None:

@@ -31,6 +31,7 @@ class DataDiagnostics(Diagnostics):
     treated_history_rows: int  # left out, since the history must be untreated
     dropped_experiment_rows: int  # for missing values
     dropped_history_rows: int
+    remarks: list[str]  # on how the tables were read
     control: str  # the arms' labels
     treated: str
 

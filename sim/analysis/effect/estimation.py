@@ -25,6 +25,8 @@ from sim.ate.single.samples import Samples
 from sim.ate.single.scores import Scores
 from sim.errors import InputError, argument, counted, require
 from sim.estimates import Estimate
+from sim.files.columns import TotalsChoice
+from sim.files.dates import DateOrder
 from sim.files.design import listed
 
 _ROUNDING = 1e-12  # a relative difference this small is rounding error
@@ -56,6 +58,8 @@ def estimate(
     rules: Mapping[str, Rule] | None = None,
     drop_missing: bool = False,
     decimal: str | None = None,
+    date_order: DateOrder | None = None,
+    totals: TotalsChoice | None = None,
 ) -> Result:
     """The average treatment effect in the experiment's population, borrowing from the history's controls.
 
@@ -76,6 +80,8 @@ def estimate(
         rules: Further weight rules, by the names of their rows.
         drop_missing: Drop rows with missing or infinite values, rather than refuse them.
         decimal: The decimal mark of numbers held as text, where it is ambiguous.
+        date_order: "dmy" or "mdy", where the day and the month of dates in text could be swapped.
+        totals: Whether to "drop" or "keep" a row that may be one of totals.
 
     Returns:
         A `Result`, whose table has a row for each estimator. Print it for the answer in words.
@@ -111,7 +117,8 @@ def estimate(
             f"{argument('pooled')} and {argument('variance')} are for sequential data: "
             f"give {argument('day')} and {argument('step')} too"
         )
-    pair = Pair(experiment, history, roles, control, drop_missing=drop_missing, decimal=decimal)
+    reading = {"drop_missing": drop_missing, "decimal": decimal, "date_order": date_order, "totals": totals}
+    pair = Pair(experiment, history, roles, control, **reading)
     data = pair.samples() if day is None else pair.days(pooled=pooled)
     _refuse_exact_fit(pair, data.means(options))
 
@@ -240,6 +247,7 @@ def _with_rows(result: Result, pair: Pair) -> Result:
         treated_history_rows=pair.treated_in_history,
         dropped_experiment_rows=pair.experiment.dropped,
         dropped_history_rows=pair.history.dropped,
+        remarks=pair.experiment.remarks + pair.history.remarks,
         control=pair.arms.control,
         treated=pair.arms.treated,
     )

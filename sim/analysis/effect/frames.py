@@ -50,8 +50,8 @@ class Roles:
     @property
     def in_history(self) -> dict[str, Kind]:
         """The columns to read from the history, and what each must hold."""
-        labels: dict[str, Kind] = {name: "label" for name in (self.cluster, self.day, self.step) if name is not None}
-        return {self.outcome: "number", **covariate_kinds(self.covariates, self.categorical), **labels}
+        labels = [name for name in (self.cluster, self.day, self.step) if name is not None]
+        return {self.outcome: "number", **covariate_kinds(self.covariates, self.categorical, labels)}
 
     @property
     def in_experiment(self) -> dict[str, Kind]:
@@ -114,6 +114,7 @@ class Pair:
             history = history[is_control]
         controls = Table(history, "history", self.roles.in_history, **reading)
         controls.dropped += labelled.dropped
+        controls.remarks = list(dict.fromkeys(labelled.remarks + controls.remarks))
         return controls, int(treated.sum())
 
     def _groups(self) -> list[_Group]:

@@ -156,7 +156,7 @@ class Result(Displayed):
             parts.append(f"{counted(facts.dropped_experiment_rows, 'row')} of the experiment, for missing values")
         if facts.dropped_history_rows:
             parts.append(f"{counted(facts.dropped_history_rows, 'row')} of the history, for missing values")
-        return [f"Left out: {'; '.join(parts)}."] if parts else []
+        return [f"Left out: {'; '.join(parts)}.", *facts.remarks] if parts else facts.remarks
 
     @property
     def formatter(self) -> Callable[[float], str]:

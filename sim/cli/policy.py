@@ -28,6 +28,8 @@ from sim.errors import require
 @click.option("--threads", type=int, help="By default, all cores.")
 @options.drop_missing
 @options.decimal
+@options.date_order
+@options.totals
 @options.as_json
 @options.report
 def command(log: Path, target: Path, output: Path, as_json: bool, report: Path | None, **settings: Any) -> None:

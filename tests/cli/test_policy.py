@@ -30,6 +30,7 @@ def test_json_and_the_output_match_a_log_without_noise(files, cli):
         "dropped_log_rows": 1,
         "dropped_target_rows": 0,
         "renamed": {"action": "action_given"},
+        "remarks": [],
     }
     assert result["actions"][0] == {"action": "gift", "logged rows": 60, "share of log": 0.5, "share of targets": 0.75}
     written = pd.read_csv("out.csv")[["action", "estimate", "lower_bound", "support"]]

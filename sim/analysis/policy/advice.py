@@ -1,6 +1,7 @@
 """From a log and a table of targets to an action for each target, and how far to rely on it."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,8 @@ from sim.analysis.policy.fitted import NumericLog, nwlcb_learner
 from sim.analysis.policy.result import THIN, Advice, Diagnostics
 from sim.arrays import Array
 from sim.errors import InputError, argument
-from sim.files.columns import Kind, Labels, Table, distinct_roles, folded
+from sim.files.columns import Kind, Labels, Table, TotalsChoice, distinct_roles, folded
+from sim.files.dates import DateOrder
 from sim.files.design import covariate_kinds, listed
 from sim.policy.learners.base import Learner
 from sim.policy.learners.nearby import Nearby
@@ -30,6 +32,8 @@ def advise(
     propensity: str | None = None,
     drop_missing: bool = False,
     decimal: str | None = None,
+    date_order: DateOrder | None = None,
+    totals: TotalsChoice | None = None,
     learner: Learner | None = None,
     **settings: Any,
 ) -> Advice:
@@ -45,6 +49,8 @@ def advise(
         propensity: The log's column with the chance of the logged action, for the estimate of the value.
         drop_missing: Drop rows with missing values, instead of refusing them.
         decimal: The decimal mark of numbers that are stored as text, where it is ambiguous.
+        date_order: "dmy" or "mdy", where the day and the month of dates in text could be swapped.
+        totals: Whether to "drop" or "keep" a row that may be one of totals.
         learner: Any `Learner`. By default it is NW-LCB.
         **settings: NW-LCB's settings, as `NWLCB` takes them.
 
@@ -69,19 +75,21 @@ def advise(
 
     context = listed(context)
     distinct_roles(action=action, reward=reward, context=context, propensity=propensity)
-    kinds: dict[str, Kind] = {action: "label", reward: "number", **covariate_kinds(context, listed(categorical))}
+    kinds: dict[str, Kind] = {reward: "number", **covariate_kinds(context, listed(categorical), [action])}
     if propensity:
         kinds[propensity] = "number"
-    log_table = Table(log, "log", kinds, drop_missing=drop_missing, decimal=decimal)
+    read = partial(Table, drop_missing=drop_missing, decimal=decimal, date_order=date_order, totals=totals)
+    log_table = read(log, "log", kinds)
     logged = NumericLog.of(log_table, context, _checked_actions(log_table, action), log_table.numbers(reward))
     chances = log_table.chances(propensity, certain=True) if propensity else None
     policy = logged.learn(learner)
 
-    target_table = Table(target, "target", policy.kinds, drop_missing=drop_missing, decimal=decimal)
+    target_table = read(target, "target", policy.kinds)
     targets = policy.design.rows(target_table)
     chosen, assessment = policy.decide(targets)
     nearby = policy.model.nearby or Nearby.standardised(logged.contexts, logged.arms, logged.rewards)
-    support = nearby.support(targets, chosen)
+    unseen = policy.design.unseen(target_table)
+    support = np.where(unseen.rows, 0, nearby.support(targets, chosen))
     # A model may overshoot, but no mean reward is shown outside the range of the logged ones.
     in_range = assessment.estimate.clip(logged.rewards.min(), logged.rewards.max())
     estimate = np.where(assessment.from_data, in_range, assessment.estimate)
@@ -106,6 +114,7 @@ def advise(
             dropped_log_rows=log_table.dropped,
             dropped_target_rows=target_table.dropped,
             renamed=renamed,
+            remarks=log_table.remarks + target_table.remarks + unseen.remarks,
         ),
         log_contexts=logged.contexts,
         target_contexts=targets,

@@ -112,7 +112,7 @@ class FittedPolicy:
     @property
     def kinds(self) -> dict[str, Kind]:
         """How a target's columns are to be read."""
-        return {name: "number" if levels is None else "label" for name, levels in self.design.levels.items()}
+        return self.design.kinds
 
     @property
     def weights(self) -> dict[str, float]:

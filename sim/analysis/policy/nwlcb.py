@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from typing import Any, Self
+from warnings import warn
 
 import numpy as np
 import pandas as pd
@@ -10,7 +11,8 @@ from sklearn.base import BaseEstimator
 from sim.analysis.policy.fitted import FittedConstants, FittedPolicy, NumericLog, nwlcb_learner
 from sim.arrays import Array
 from sim.errors import InputError, require
-from sim.files.columns import Table
+from sim.files.columns import Kind, Table, TotalsChoice
+from sim.files.dates import DateOrder
 from sim.files.design import covariate_kinds, listed
 
 
@@ -31,6 +33,7 @@ class NWLCB(BaseEstimator):  # type: ignore[misc]
         pessimism: 1 is the paper's rule and 0 is greedy. By default it is 1, or tuned with the constants.
         categorical: Columns whose numbers are labels. Text always is.
         threads: By default, all cores.
+        decimal, date_order, totals: How to read a data frame where it is ambiguous, as in `advise`.
 
     Example:
         >>> rng = np.random.default_rng(0)
@@ -48,6 +51,9 @@ class NWLCB(BaseEstimator):  # type: ignore[misc]
     pessimism: float | None = None
     categorical: list[str] | None = None
     threads: int | None = None
+    decimal: str | None = None
+    date_order: DateOrder | None = None
+    totals: TotalsChoice | None = None
 
     def fit(self, X: Any, actions: Any, rewards: Any) -> Self:
         """Learn from a log. Rows are matched by position.
@@ -76,11 +82,13 @@ class NWLCB(BaseEstimator):  # type: ignore[misc]
         frame = _as_frame(X, "X")
         columns = {"actions": _as_column(actions, "actions", frame), "rewards": _as_column(rewards, "rewards", frame)}
         logged = pd.DataFrame(columns, frame.index, copy=False)
-        outcomes = Table(logged, "the log", {"actions": "label", "rewards": "number"})
         names = list(frame.columns)
-        contexts = Table(frame, "X", covariate_kinds(names, listed(self.categorical)))
-
         self._named = isinstance(X, pd.DataFrame)
+        kinds = covariate_kinds(names, listed(self.categorical))
+        contexts = self._read(frame, "X", kinds, self.totals if self._named else "keep")
+        if not contexts.kept.all():
+            logged = logged[contexts.kept]
+        outcomes = self._read(logged, "the log", {"actions": "label", "rewards": "number"}, "keep")
         log = NumericLog.of(contexts, names, outcomes.labels("actions"), outcomes.numbers("rewards"), named=self._named)
         self.policy_ = log.learn(learner)
         self.actions_ = log.actions
@@ -151,7 +159,16 @@ class NWLCB(BaseEstimator):  # type: ignore[misc]
             frame = frame.set_axis(list(kinds), axis=1)
         if not len(frame):
             return np.empty((0, len(design.names)))
-        return design.rows(Table(frame, "targets", kinds))
+        table = self._read(frame, "targets", kinds, "keep")  # every target gets an action
+        for remark in design.unseen(table).remarks:
+            warn(remark, stacklevel=3)
+        return design.rows(table)
+
+    def _read(self, frame: pd.DataFrame, role: str, kinds: dict[str, Kind], totals: TotalsChoice | None) -> Table:
+        table = Table(frame, role, kinds, decimal=self.decimal, date_order=self.date_order, totals=totals)
+        for remark in table.remarks:
+            warn(remark, stacklevel=3)
+        return table
 
 
 class _NotFitted(InputError, AttributeError):

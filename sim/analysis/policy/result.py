@@ -27,6 +27,7 @@ class Diagnostics(Record):
     dropped_log_rows: int  # for missing values
     dropped_target_rows: int
     renamed: dict[str, str]  # the target's columns whose names the output needed
+    remarks: list[str]  # on how the tables were read
 
 
 @dataclass(frozen=True, repr=False)
@@ -83,6 +84,7 @@ class Advice(Displayed):
         dropped = {"log": facts.dropped_log_rows, "target": facts.dropped_target_rows}
         if losses := [f"{counted(rows, 'row')} of the {name}" for name, rows in dropped.items() if rows]:
             paragraphs.append(f"Left out for missing values: {' and '.join(losses)}.")
+        paragraphs += facts.remarks
         return paragraphs + [
             f"The target's own column {old!r} is kept as {new!r}." for old, new in facts.renamed.items()
         ]

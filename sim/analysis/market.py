@@ -10,7 +10,7 @@ from sim.analysis.effect.calendar import Calendar
 from sim.ate.sequential.days import fewest_days
 from sim.ate.sequential.market import Market
 from sim.errors import InputError, counted, require
-from sim.files.columns import Kind, Table, distinct_roles
+from sim.files.columns import Kind, Table, TotalsChoice, distinct_roles
 from sim.files.design import listed
 
 
@@ -24,6 +24,7 @@ def fit_market(
     lever: str | None = None,
     drop_missing: bool = False,
     decimal: str | None = None,
+    totals: TotalsChoice | None = None,
 ) -> Market:
     """Fit a daily cycle and linear dynamics to an A/A log, which is one without any treatment.
 
@@ -35,6 +36,7 @@ def fit_market(
         lever: The state that a treatment moves; by default the last.
         drop_missing: Drop days with missing or infinite values, rather than refuse them.
         decimal: The decimal mark of numbers held as text, where it is ambiguous.
+        totals: Whether to "drop" or "keep" a row that may be one of totals.
 
     Returns:
         A `Market`, which `MarketTrial` can run experiments on.
@@ -52,7 +54,7 @@ def fit_market(
     require(lever in (None, *states), "lever", lever, "one of the states")
     measured = [*states, reward]
     kinds: dict[str, Kind] = {day: "label", step: "label", **dict.fromkeys(measured, "number")}
-    table = Table(log, "log", kinds, drop_missing=drop_missing, decimal=decimal)
+    table = Table(log, "log", kinds, drop_missing=drop_missing, decimal=decimal, totals=totals)
 
     rows = Calendar.of(table, day, step).rows
     days, steps = rows.shape
@@ -64,7 +66,9 @@ def fit_market(
     for name, by_day in values.items():
         if not np.ptp(by_day, axis=0).any():
             raise InputError(f"{table.source}: column {name!r} is the same on every day; leave it out")
+    for remark in table.remarks:
+        warn(remark, stacklevel=2)
     if table.dropped:
-        warn(f"left out {counted(table.dropped, 'row')}, of days with missing values", stacklevel=2)
+        warn(f"Left out {counted(table.dropped, 'row')}, of days with missing values", stacklevel=2)
     state_values = np.stack([values[name] for name in states], axis=2)
     return Market.fit(state_values, values[reward], lever=states.index(lever or states[-1]))

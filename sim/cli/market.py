@@ -21,6 +21,7 @@ from sim.errors import require
 @click.option("--output", type=options.output_file, required=True, help="The study to write, such as city.yaml.")
 @options.drop_missing
 @options.decimal
+@options.totals
 def command(log: Path, output: Path, **settings: Any) -> None:
     """Fit a market to an A/A log, and write a study that compares designs and estimators on it."""
     import yaml
@@ -36,7 +37,7 @@ def command(log: Path, output: Path, **settings: Any) -> None:
     with warnings.catch_warnings(record=True, action="always", category=UserWarning) as remarks:
         market = fit_market(read_table(log, columns), **settings)
     for remark in remarks:
-        click.echo(str(remark.message).capitalize())
+        click.echo(str(remark.message))
     study = {
         "defaults": ["ate_sequential"],
         "problem": {"market": {"_target_": "sim.ate.Market", **_shortened(asdict(market))}},

@@ -34,6 +34,19 @@ from sim.study.storage.needs import (
 from sim.study.storage.plugins import Plugins
 
 _NO_DATA = re.compile(r"^/(proc|sys|dev)/|__pycache__|\.nb[ic]\b")  # the system, and numba's cache
+_HOUSEKEEPERS = ("sim.study.", "importlib.metadata", "importlib_metadata", "zipimport")
+_AUDITED = frozenset(
+    [
+        "open",
+        "os.rename",
+        "os.listdir",
+        "os.scandir",
+        "os.system",
+        "subprocess.Popen",
+        "sqlite3.connect",
+        "ctypes.dlopen",
+    ]
+)
 _MOST_MEMBERS = 10_000  # a longer list is data, and no list of files
 _ANYONE = ""  # stands for an importer that is none of the user's modules
 
@@ -117,7 +130,8 @@ class Watch:
 
         def noting(path: Any) -> Any:
             text = fspath(path)
-            if not self._busy and isinstance(text, str) and FILE_NAME.fullmatch(text):
+            may_be_file = not self._busy and isinstance(text, str) and FILE_NAME.fullmatch(text)
+            if may_be_file and not _is_housekeeping(sys._getframe().f_back):
                 self._unobserved(self._note_file, "mention", text, existing_only=True)
             return text
 
@@ -138,8 +152,8 @@ class Watch:
             self._add(Need("variable", name), variable_stamp(os.environ.get(name)))
 
     def _audit(self, event: str, arguments: tuple[Any, ...]) -> None:
-        if event in _AUDITED and not self._busy:
-            self._unobserved(self._note_event, event, arguments, sys._getframe().f_back)
+        if event in _AUDITED and not self._busy and not _is_housekeeping(sys._getframe().f_back):
+            self._unobserved(self._note_event, event, arguments)
 
     def _unobserved(self, note: Callable[..., None], *arguments: Any, **options: Any) -> None:
         """Taking a stamp opens files too."""
@@ -149,7 +163,7 @@ class Watch:
         finally:
             self._busy = busy
 
-    def _note_event(self, event: str, arguments: tuple[Any, ...], caller: FrameType | None) -> None:
+    def _note_event(self, event: str, arguments: tuple[Any, ...]) -> None:
         match event, arguments:
             case "open", (str() | bytes() | os.PathLike() as path, _, flags):
                 self._note_opened(os.fsdecode(path), flags)
@@ -163,8 +177,7 @@ class Watch:
                 self._note_mentions(os.fsdecode(command).split())
             case "os.listdir" | "os.scandir", (str() | os.PathLike() | None as path,):
                 name = self._name(os.fsdecode(path or "."))
-                searches_modules = caller is not None and "importlib" in caller.f_code.co_filename
-                if not searches_modules and _is_data(name):
+                if _is_data(name):
                     self._add(Need("listing", name), listing_stamp(name))
 
     def _note_opened(self, path: str, flags: int) -> None:
@@ -184,22 +197,19 @@ class Watch:
 
     def _note_file(self, kind: Kind, path: str, *, existing_only: bool = False) -> None:
         need = Need(kind, self._name(path))
-        if not _is_data(need.name) or self._is_source(need.name):
-            return
+        file = self._folder / need.name
+        if not _is_data(need.name) or any(source.file == str(file) for source in self._plugins.sources.values()):
+            return  # modules have needs of their own
         signature = None
         with suppress(OSError, ValueError):
-            status = (self._folder / need.name).stat()
+            status = file.stat()
             signature = status.st_size, status.st_mtime_ns, status.st_ctime_ns
-        is_new = need not in self._signatures
-        if (is_new and existing_only and signature is None) or (not is_new and signature == self._signatures[need]):
+        if need in self._signatures and signature == self._signatures[need]:
             return
-        self._signatures[need] = signature
-        self._add(need, file_stamp(str(self._folder / need.name)))
-
-    def _is_source(self, name: str) -> bool:
-        """Modules have needs of their own."""
-        importing = name.endswith(".py") and _called_by(Plugins.find_spec.__code__)
-        return importing or any(source.file == str(self._folder / name) for source in self._plugins.sources.values())
+        stamp = file_stamp(str(file))
+        if stamp is not None or need in self._signatures or not existing_only:
+            self._signatures[need] = signature
+            self._add(need, stamp)
 
     def _add(self, need: Need, stamp: Stamp) -> None:
         earlier = self._fresh.get(need, self._noted.get(need, stamp))
@@ -225,7 +235,7 @@ class Watch:
         self._unobserved(self._note_mentions, [config])
 
     def _note_mentions(self, values: Iterable[object]) -> None:
-        for text in texts_in(values):
+        for text in _texts_in(values):
             if FILE_NAME.fullmatch(text) or os.path.isfile(text):  # noqa: PTH113 (a long text would raise)
                 self._note_file("mention", text)
 
@@ -275,7 +285,7 @@ class Watch:
                 self._note_file("file", spec.origin)
         for name in self._missing - sys.modules.keys():  # supplying it may turn a failure into a number
             if "." not in name and Need("package", name) not in self._noted:
-                self._fresh[Need("package", name)] = package_version(name)
+                self._fresh[Need("package", name)] = self._libraries[Need("package", name)] = package_version(name)
             elif _top(name) in self._plugins.sources and Need("module", name) not in self._noted:
                 self._fresh[Need("module", name)] = None
 
@@ -315,32 +325,23 @@ class Watch:
         return stamps | places if reads_files else stamps
 
 
-_AUDITED = frozenset(
-    [
-        "open",
-        "os.rename",
-        "os.listdir",
-        "os.scandir",
-        "os.system",
-        "subprocess.Popen",
-        "sqlite3.connect",
-        "ctypes.dlopen",
-    ]
-)
-
-
 def _is_data(name: str) -> bool:
     return not _NO_DATA.search(name) and not in_library(name)
 
 
-def _called_by(code: CodeType) -> bool:
-    frame: FrameType | None = sys._getframe()
-    while frame is not None and frame.f_code is not code:
+def _is_housekeeping(frame: FrameType | None) -> bool:
+    """Whether the engine or a search for modules has made this call, if only through Python's own library."""
+    while frame is not None:
+        module = str(frame.f_globals.get("__name__"))
+        if module.startswith(_HOUSEKEEPERS) or frame.f_code.co_name == "_fill_cache":
+            return True
+        if _top(module) not in sys.stdlib_module_names:
+            return False
         frame = frame.f_back
-    return frame is not None
+    return False
 
 
-def texts_in(values: Iterable[object]) -> Iterator[str]:
+def _texts_in(values: Iterable[object]) -> Iterator[str]:
     """The texts and paths among some values, their members and their code's constants."""
     waiting, seen = list(values), set()
     while waiting:

@@ -50,11 +50,11 @@ def command(
     faulthandler.enable(sys.__stderr__ or 2)  # so that a crash in compiled code shows its line too
     block = Replay(loaded.plugins, chosen, number)
     try:
-        drawn = block.replication(place)
+        data, truth = block.replication(place)
     except (Exception, SystemExit) as error:
         return _show_error("The generator", error)
     if save:
-        np.savez(save, **dict(leaves(drawn)))
+        np.savez(save, **dict(leaves({"data": data, "truth": truth})))
         click.echo(f"Wrote {save}")
     return max(_show_outcome(block, name, place) for name in ([estimator] if estimator else chosen.keys))
 
@@ -83,7 +83,7 @@ def _show_outcome(block: "Replay", name: str, place: int) -> int:
     scores = zip(outcome.scored.metrics, outcome.scored.table[:, place], strict=True)
     listed = ", ".join(f"{metric} {score:.10g}" for metric, score in scores)
     with np.printoptions(threshold=12, legacy="1.25"):
-        click.echo(f"{name}: {listed}\n  output: {outcome.output_at(place)}")
+        click.echo(f"{name}: {listed}\n  output: {outcome.outputs.get(place)}")
     for message in outcome.calls.warnings:
         click.echo(f"  warning: {message}")
     return 0

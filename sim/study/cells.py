@@ -14,6 +14,7 @@ from sim.study.results.jackknife import GROUPS
 from sim.study.spec import Spec, name_of, parameters
 from sim.study.storage.digests import digest
 
+_SMALL_BLOCK = 5
 _RESERVED_COLUMNS = (*SUMMARY_COLUMNS, "block", "replication", "count", "mean", "ssd")
 
 
@@ -61,8 +62,12 @@ def new_cell(
 
 
 def _in_even_blocks(sizes: Sizes) -> Sizes:
-    """Single replications need no rounding up to whole blocks, and a few slow ones should still use all cores."""
-    largest = max(1, min(sizes.block, sizes.replications // GROUPS))
+    """Single replications need no rounding up to whole blocks, and a few slow ones should still use all cores.
+
+    The size takes few values, since a run can be extended only with blocks of the same size.
+    """
+    fitting = [size for size in (sizes.block, _SMALL_BLOCK) if size <= min(sizes.block, sizes.replications / GROUPS)]
+    largest = max(fitting, default=1)
     return replace(sizes, block=next(size for size in range(largest, 0, -1) if sizes.replications % size == 0))
 
 

@@ -21,17 +21,18 @@ def _entropy(*labels: object) -> bytes:
     return blake2b(repr(labels).encode(), digest_size=16).digest()
 
 
-def _seed_globals(*labels: object) -> None:
-    entropy = _entropy(*labels)
-    np.random.seed(np.frombuffer(entropy, np.uint32))
-    random.seed(int.from_bytes(entropy[::-1]))  # both are Mersenne twisters, which one seed would make equal
+def _seed_globals(block: int, *labels: object) -> None:
+    """numpy's is quick to seed only from 32 bits. Counting the blocks off gives no two of them the same stream."""
+    entropy = int.from_bytes(_entropy(*labels)) + block
+    np.random.seed(entropy % 2**32)
+    random.seed(entropy)
 
 
 @contextmanager
 def globals_seeded(*labels: object) -> Iterator[None]:
     """Seed `np.random` and `random` from the labels, and put them back as they were afterwards."""
     numpy_state, python_state = np.random.get_state(), random.getstate()
-    _seed_globals(*labels)
+    _seed_globals(0, *labels)
     try:
         yield
     finally:
@@ -44,6 +45,7 @@ class Streams:
 
     def __init__(self) -> None:
         self._held: dict[str, AnyGenerator] = {}
+        self._block = 0
         self._labels: tuple[object, ...] = ()
 
     def adopt(self, name: str, generator: AnyGenerator) -> None:
@@ -53,19 +55,22 @@ class Streams:
             self._held[name] = generator
             self._seed_held(name)
 
-    def seed(self, *labels: object) -> None:
-        """Give each generator a stream that depends on the labels alone."""
-        self._labels = labels
-        _seed_globals(*labels)
+    def seed(self, block: int, *labels: object) -> None:
+        """Give each generator a stream that depends on a block's number and the labels alone."""
+        self._block, self._labels = block, labels
+        _seed_globals(block, *labels)
         for name in self._held:
             self._seed_held(name)
 
-    def state(self) -> bytes:
-        """It changes whenever one of the generators is drawn from."""
-        return pickle.dumps([*GLOBAL_GENERATORS.values(), *self._held.values()])
+    def have_been_used(self) -> bool:
+        """Whether any generator has been drawn from since it was seeded. Asking seeds them all again."""
+        generators = [*GLOBAL_GENERATORS.values(), *self._held.values()]
+        before = pickle.dumps(generators)
+        self.seed(self._block, *self._labels)
+        return pickle.dumps(generators) != before
 
     def _seed_held(self, name: str) -> None:
-        generator, entropy = self._held[name], _entropy(*self._labels, name)
+        generator, entropy = self._held[name], _entropy(self._block, *self._labels, name)
         if isinstance(generator, np.random.Generator):
             generator.bit_generator.state = type(generator.bit_generator)(int.from_bytes(entropy)).state
         elif isinstance(generator, np.random.RandomState):

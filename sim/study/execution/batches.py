@@ -5,6 +5,7 @@ import dataclasses
 import inspect
 import numbers
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from math import prod
 from types import SimpleNamespace
 from typing import Any, TypeAlias, TypeVar
 
@@ -161,20 +162,29 @@ def private(value: Any) -> Any:
     kind = type(value)
     if kind is np.ndarray and not value.dtype.hasobject:
         return value.copy("K") if value.flags.writeable else value.view()
-    if kind is float or _is_constant(value):
+    if kind is float or is_constant(value):
         return value
     if kind is tuple or kind is list:
         return kind(map(private, value))
     if kind is dict:
         return {key: private(member) for key, member in value.items()}
-    shared = {id(leaf): leaf.view() for _, leaf in leaves(value) if type(leaf) is np.ndarray and _is_constant(leaf)}
+    shared = {id(leaf): leaf.view() for _, leaf in leaves(value) if type(leaf) is np.ndarray and is_constant(leaf)}
     return copy.deepcopy(value, shared)
 
 
-def _is_constant(value: Any) -> bool:
+def is_constant(value: Any) -> bool:
+    """Whether nothing in a value can be changed."""
     if type(value) is np.ndarray:
         return not (value.flags.writeable or value.dtype.hasobject)
     if isinstance(value, _CONSTANTS):
         return True
     is_frozen = isinstance(value, tuple) or getattr(getattr(type(value), "__dataclass_params__", None), "frozen", False)
-    return is_frozen and all(map(_is_constant, (_members(value) or {}).values()))
+    return is_frozen and all(map(is_constant, (_members(value) or {}).values()))
+
+
+def rough_bytes(nest: Any, depth: int = 0) -> int:
+    """Eight for each number in some data."""
+    if isinstance(shape := getattr(nest, "shape", None), tuple):
+        return int(8 * prod(shape))
+    members = _data_members(nest) if depth < _DEEPEST and not isinstance(nest, _CONSTANTS) else {}
+    return 8 + sum(rough_bytes(member, depth + 1) for member in members.values())

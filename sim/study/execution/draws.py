@@ -1,49 +1,67 @@
 """A block's data and how outputs are scored against it: from a generator of one replication, or of a whole batch."""
 
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any, TypeAlias
 
 import numpy as np
 
 from sim.errors import InputError
-from sim.estimates import Details, Estimate, StandardScores
-from sim.study.execution.batches import Layout, freeze, leaves, places_of_length, private, selector, stack
+from sim.estimates import StandardScores
+from sim.study.execution.batches import (
+    Layout,
+    freeze,
+    is_constant,
+    places_of_length,
+    private,
+    rough_bytes,
+    selector,
+    stack,
+)
 from sim.study.execution.calls import Calls, Fault, OutputError, Stage
 from sim.study.execution.memory import check_block
+from sim.study.execution.scoring import finite_outputs, masked, standard_table, tabled
 from sim.study.model import Cell
 from sim.study.spec import build, name_of
 from sim.study.storage.rows import Scored
-from sim.study.streams import globals_seeded
+from sim.study.streams import Streams, globals_seeded
 
 _PROBE_SIZES = (7, 11, 12, 13, 20, 100)  # tried in turn, until a draw succeeds
+_MOST_BYTES = 32 << 20  # of single replications' data that are held at once
+
+Drawn: TypeAlias = tuple[Any, Any]  # data, truth
+ScoredPart: TypeAlias = tuple[Sequence[int], Scored]  # some of a block's replications, and their scores
 
 
-class Drawn(NamedTuple):
-    """What a generator returns."""
+@dataclass(frozen=True)
+class Bench:
+    """What the blocks of one run share within a process. Problems go by their cells' `data_key`."""
 
-    data: Any
-    truth: Any
+    jobs: int = 1
+    streams: Streams = field(default_factory=Streams)
+    layouts: dict[bytes, Layout] = field(default_factory=dict)
+    uncopyable: set[bytes] = field(default_factory=set)  # the problems whose data each estimator must draw for itself
 
 
 class Draws:
-    """What both kinds of generator share. `groups` lists the replications that were drawn together."""
+    """The replications from `start` to `stop`. `groups` lists those that were drawn together, without failing."""
 
     groups: list[Sequence[int]]
 
-    def __init__(self, cell: Cell) -> None:
-        self.cell = cell
-        self.problem = build(cell.problem_spec)
-        self.scorer = getattr(self.problem, "score", None) if cell.score_spec is None else build(cell.score_spec)
+    def __init__(self, cell: Cell, problem: Any, start: int) -> None:
+        self.cell, self.problem = cell, problem
+        self.start, self.stop = start, cell.sizes.block
+        self.scorer = getattr(problem, "score", None) if cell.score_spec is None else build(cell.score_spec)
         self.can_copy = True  # if not, each estimator must draw the block for itself
 
     def _pair(self, drawn: Any) -> Drawn:
         if not isinstance(drawn, tuple) or len(drawn) != 2:
             raise InputError(f"{name_of(self.cell.problem_spec)} must return a pair: data, truth")
-        return Drawn(*drawn)
+        return tuple(drawn)
 
     def private(self, value: Any) -> Any:
-        """A copy for one estimator, if the data can be copied."""
+        """A copy for one estimator, if the value can be copied."""
         if self.can_copy:
             try:
                 return private(value)
@@ -51,45 +69,67 @@ class Draws:
                 self.can_copy = False
         return value
 
+    @property
+    def copy_of_data(self) -> Callable[[Any], Any]:
+        """`private`, or a quicker way to the same end."""
+        return self.private
+
 
 class PlainDraws(Draws):
-    """From a function of one replication."""
+    """From a function of one replication: as many replications as fit a modest amount of memory."""
 
-    def __init__(self, cell: Cell, calls: Calls, new_rng: Callable[[], np.random.Generator]) -> None:
-        super().__init__(cell)
-        rng = new_rng()
+    def __init__(self, cell: Cell, problem: Any, calls: Calls, rng: np.random.Generator, start: int) -> None:
+        super().__init__(cell, problem, start)
+        self._is_simple = True  # every replication's data is one array of numbers
 
         def draw(index: int) -> Drawn:
-            data, truth = self._pair(self.problem(rng))
-            return Drawn(self.private(data), self.private(truth))  # the generator may fill the same arrays again
+            """The generator may fill the same arrays again, so these are copies."""
+            drawn = problem(rng)
+            data, truth = drawn if type(drawn) is tuple and len(drawn) == 2 else self._pair(drawn)
+            if type(data) is np.ndarray and data.dtype.kind != "O" and data.flags.writeable:
+                data = data.__copy__()
+            else:
+                data, self._is_simple = self.private(data), False
+            return data, truth if type(truth) is float else self.private(truth)
 
-        self._drawn = calls.each(Stage.DRAWING, range(cell.sizes.block), draw)
+        self._drawn: dict[int, Drawn] = {}
+        self.stop = start
+        while not self._drawn and self.stop < cell.sizes.block:  # the first success shows how large they are
+            self._drawn = calls.each(Stage.DRAWING, [self.stop], draw)
+            self.stop += 1
+        room = _MOST_BYTES // max(rough_bytes(self._drawn.get(self.stop - 1)), 1)
+        others = range(self.stop, min(self.stop + room, cell.sizes.block))
+        self._drawn |= calls.each(Stage.DRAWING, others, draw)
+        self.stop += len(others)
         self.groups = [list(self._drawn)] if self._drawn else []
 
-    def whole(self) -> Drawn:
-        """A list of the replications' data, and one of their truths."""
-        return Drawn([each.data for each in self._drawn.values()], [each.truth for each in self._drawn.values()])
+    @property
+    def copy_of_data(self) -> Callable[[Any], Any]:
+        """`private`, or a quicker way to the same end."""
+        return np.ndarray.__copy__ if self._is_simple else self.private
 
     def one_at_a_time(self) -> Callable[[int], Drawn]:
         """A function that gives one replication."""
         return self._drawn.__getitem__
 
-    def score_outputs(self, calls: Calls, outputs: Mapping[int, Any], name: str) -> list[tuple[Sequence[int], Scored]]:
+    def score_outputs(self, calls: Calls, outputs: Mapping[int, Any], name: str) -> list[ScoredPart]:
         """The scores of the outputs of single replications."""
         if self.scorer is None:
             return calls.narrowed(Stage.SCORING, list(outputs), lambda chosen: self._standard(chosen, outputs, name))
-        scores = calls.each(Stage.SCORING, outputs, lambda index: self._own(index, outputs[index]))
+        scores = calls.each(Stage.SCORING, outputs, lambda index: self._own(index, outputs[index], name))
         by_metrics: dict[tuple[str, ...], list[int]] = {}
         for index, found in scores.items():
             by_metrics.setdefault(tuple(found), []).append(index)
         return [
-            (chosen, _finite(Scored(metrics, np.array([list(scores[index].values()) for index in chosen]).T.copy())))
+            (chosen, masked(Scored(metrics, np.array([list(scores[index].values()) for index in chosen]).T.copy())))
             for metrics, chosen in by_metrics.items()
         ]
 
-    def _own(self, index: int, output: Any) -> dict[str, float]:
+    def _own(self, index: int, output: Any, name: str) -> dict[str, float]:
+        if output is None:
+            raise OutputError(f"{name} returned None")
         assert self.scorer is not None
-        scores = self.scorer(output, self.private(self._drawn[index].truth))
+        scores = self.scorer(output, self.private(self._drawn[index][1]))
         if not isinstance(scores, Mapping) or not scores:
             raise OutputError("score must return a dictionary of metrics, such as {'error': output - truth}")
         is_finite = not isinstance(output, float) or np.isfinite(output)
@@ -97,67 +137,39 @@ class PlainDraws(Draws):
 
     def _standard(self, chosen: Sequence[int], outputs: Mapping[int, Any], name: str) -> Scored:
         given = [outputs[index] for index in chosen]
-        truths = [self._drawn[index].truth for index in chosen]
-        try:
-            output = _numbers(given) if not isinstance(given[0], Estimate) else _estimates(given)
-        except (TypeError, ValueError, AttributeError) as error:
-            raise _wrong_kind(f"{name} returned", given, "a number or a sim.Estimate") from error
-        try:
-            truth = _numbers(truths)
-        except (TypeError, ValueError) as error:
-            raise _wrong_kind("the generator's truth is", truths, "a number") from error
-        return _tabled(StandardScores(output, truth), len(chosen), name)
-
-
-def _numbers(values: Sequence[Any]) -> Any:
-    return np.fromiter(map(float, values), np.float64, len(values))
-
-
-def _estimates(estimates: Sequence[Estimate]) -> Estimate:
-    fields = {name: [getattr(each, name) for each in estimates] for name in ("estimate", "se", "low", "high")}
-    given = {name: values for name, values in fields.items() if any(value is not None for value in values)}
-    return Estimate(**{name: _numbers(values) for name, values in given.items()})
-
-
-def _wrong_kind(subject: str, values: Sequence[Any], expected: str) -> Exception:
-    """An `OutputError` ends the search for the replications at fault, so it waits until there is one left."""
-    if len(values) > 1:
-        return TypeError(f"{subject} {expected} only at times, or Estimates that do not all have the same fields")
-    (value,) = values
-    value = value.estimate if isinstance(value, Estimate) else value
-    shape = f" of shape {value.shape}" if hasattr(value, "shape") else ""
-    return OutputError(f"{subject} {type(value).__name__}{shape}; without a score function it must be {expected}")
+        return standard_table(given, [self._drawn[index][1] for index in chosen], name)
 
 
 class BatchDraws(Draws):
     """From a problem whose `sample` draws all of a block's replications at once."""
 
     def __init__(
-        self,
-        cell: Cell,
-        calls: Calls,
-        new_rng: Callable[[], np.random.Generator],
-        layouts: dict[bytes, Layout],
-        jobs: int,
+        self, cell: Cell, problem: Any, calls: Calls, new_rng: Callable[..., np.random.Generator], bench: Bench
     ) -> None:
-        super().__init__(cell)
-        self._calls, self._layouts = calls, layouts
+        super().__init__(cell, problem, start=0)
+        self._calls, self._layouts = calls, bench.layouts
+        self._constants: set[int] = set()  # the ids of data and truths that nothing can change
         self._select: dict[int, Callable[[Any], Drawn]] = {}  # by the first replication of a group
 
         def draw_all(chosen: Sequence[int]) -> Drawn:
-            check_block(cell, self.problem, jobs)
+            check_block(cell, problem, bench.jobs)
             return self._sample(new_rng(), len(chosen))
 
         everyone = range(cell.sizes.block)
         whole = calls.attempt(Stage.DRAWING, everyone, draw_all)
-        self._drawn = self._one_by_one(whole, new_rng()) if isinstance(whole, Fault) else {0: whole}
+        self._drawn = self._one_by_one(whole, new_rng(again=True)) if isinstance(whole, Fault) else {0: whole}
         self.groups = [[index] for index in self._drawn] if isinstance(whole, Fault) else [everyone]
         self._group_size = len(self.groups[0]) if self.groups else 1
 
     def _sample(self, rng: np.random.Generator, size: int) -> Drawn:
         drawn = self._pair(self.problem.sample(rng, size))
         freeze(drawn)
+        self._constants |= {id(part) for part in drawn if type(part) is not np.ndarray and is_constant(part)}
         return drawn
+
+    def private(self, value: Any) -> Any:
+        """Looking through a large record once is enough to know that all estimators can share it."""
+        return value if id(value) in self._constants else super().private(value)
 
     def _one_by_one(self, fault: Fault, rng: np.random.Generator) -> dict[int, Drawn]:
         """Draw from the same stream again, which in most generators gives the same replications."""
@@ -222,10 +234,12 @@ class BatchDraws(Draws):
             return self._selector(0)[1]
         return lambda index: self._selector(index)[1](0)
 
-    def score_outputs(self, calls: Calls, outputs: Mapping[int, Any], name: str) -> list[tuple[Sequence[int], Scored]]:
+    def score_outputs(self, calls: Calls, outputs: Mapping[int, Any], name: str) -> list[ScoredPart]:
         """The scores of the outputs of single replications."""
 
         def score(chosen: Sequence[int]) -> Scored:
+            if any(outputs[index] is None for index in chosen):
+                raise (OutputError if len(chosen) == 1 else TypeError)(f"{name} returned None")
             try:
                 batch = stack([outputs[index] for index in chosen])
             except (ValueError, KeyError) as error:
@@ -238,47 +252,6 @@ class BatchDraws(Draws):
     def score_batch(self, chosen: Sequence[int], output: Any, name: str) -> Scored:
         """The scores of the output for some replications of one group."""
         output = np.asarray(output) if isinstance(output, list) else output
-        is_finite = _finite_outputs(output, len(chosen), name)
-        scores = (self.scorer or StandardScores)(output, self.private(self.part(chosen).truth))
-        scored = _tabled(scores, len(chosen), name)
-        if not is_finite.all():
-            scored.table[:, ~is_finite] = np.nan
-        return scored
-
-
-def _finite_outputs(output: Any, size: int, name: str) -> Any:
-    """For each replication, whether all of its output is finite."""
-    is_finite = np.ones(size, bool)
-    for place, leaf in list(leaves(output)) or [("", None)]:
-        array = np.asarray(leaf)
-        if array.shape[:1] != (size,):
-            found = "None" if leaf is None else f"shape {array.shape}"
-            raise OutputError(
-                f"{name} returned {found}{place and ' in ' + place}, but its first axis must "
-                f"hold the block's {size} replications; or mark it with @sim.per_replication"
-            )
-        if array.dtype.kind in "fc":
-            is_finite &= np.isfinite(array) if array.ndim == 1 else np.isfinite(array).reshape(size, -1).all(axis=1)
-    return is_finite
-
-
-def _tabled(scores: Any, size: int, name: str) -> Scored:
-    if not isinstance(scores, Mapping) or not scores:
-        raise OutputError("score must return a dictionary of metrics")
-    for metric, values in scores.items():
-        if np.shape(values) != (size,):
-            raise OutputError(
-                f"{name} returned an output whose {metric!r} has shape {np.shape(values)}; expected ({size},)"
-            )
-    details: Details | None = getattr(scores, "details", None)
-    return _finite(Scored(tuple(map(str, scores)), np.array(list(scores.values()), np.float64), details))
-
-
-def _finite(scored: Scored) -> Scored:
-    """A replication fails as a whole if one of its scores, or its standard error, is not finite."""
-    is_finite = np.isfinite(scored.table).all(axis=0)
-    if scored.details is not None and scored.details.se is not None:
-        is_finite &= np.isfinite(scored.details.se)
-    if not is_finite.all():
-        scored.table[:, ~is_finite] = np.nan
-    return scored
+        is_finite = finite_outputs(output, len(chosen), name)
+        scores = (self.scorer or StandardScores)(output, self.private(self.part(chosen)[1]))
+        return tabled(scores, len(chosen), name, is_finite)

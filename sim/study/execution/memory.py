@@ -11,6 +11,7 @@ import numpy as np
 
 from sim.errors import InputError
 from sim.study.model import Cell
+from sim.study.streams import globals_seeded
 
 _WORTH_PROBING = 10_000  # replications in a block, beside which drawing a few more costs nothing
 _MORE = 16  # replications that the larger probe has over the smaller
@@ -73,7 +74,7 @@ def check_block(cell: Cell, problem: Any, jobs: int) -> None:
 def _peak_bytes(problem: Any, size: int) -> int:
     tracemalloc.start()
     try:
-        with suppress(Exception):  # the run itself reports a problem that raises
+        with suppress(Exception), globals_seeded():  # the run itself reports a problem that raises
             problem.sample(np.random.default_rng(0), size)
         return tracemalloc.get_traced_memory()[1]
     finally:

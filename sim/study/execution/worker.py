@@ -17,8 +17,9 @@ from typing import IO, Any, NamedTuple, NoReturn
 import numpy as np
 
 from sim.errors import InputError
-from sim.study.execution.block import Bench, Block, Outcome
+from sim.study.execution.block import Block, Outcome
 from sim.study.execution.calls import Fault, Guard, Step, troubles
+from sim.study.execution.draws import Bench
 from sim.study.execution.memory import too_large
 from sim.study.model import Cell
 from sim.study.spec import locate, targets_in
@@ -130,10 +131,7 @@ class _Run:
             self._watch.note_library_file(file)
 
     def _rows(self, task: Task, guard: Guard) -> list[Row]:
-        block = Block(task.cell, task.number, self._bench, guard)
-        outcomes = {}
-        for place, name in enumerate(task.estimators):
-            outcomes[name] = block.outcome(name, place)._replace(output_at=lambda index: None)  # frees the outputs
+        outcomes = Block(task.cell, task.number, self._bench, guard).outcomes(task.estimators)
         # Comparing two estimators on their common successes takes single replications.
         keeps_raw = task.keeps_raw or any(outcome.calls.faults for outcome in outcomes.values())
         return [self._row(task, task.cell.keys[name], outcome, keeps_raw) for name, outcome in outcomes.items()]

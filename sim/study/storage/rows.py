@@ -31,17 +31,17 @@ class Scored(NamedTuple):
     metrics: tuple[str, ...]
     table: Floats  # (metrics, replications); NaN where a replication failed
     details: Details | None = None  # behind standard scores
+    has_failures: bool = False
 
     @property
     def raw(self) -> Floats:
         """The table and, below it, a row for each of the details."""
         if self.details is None:
             return self.table
-        raw = np.full((len(self.metrics) + len(self.details), self.table.shape[1]), np.nan)
+        raw = np.empty((len(self.metrics) + len(self.details), self.table.shape[1]))
         raw[: len(self.metrics)] = self.table
-        for row, detail in zip(raw[len(self.metrics) :], self.details, strict=True):
-            if detail is not None:
-                row[:] = detail
+        for row, detail in enumerate(self.details, start=len(self.metrics)):
+            raw[row] = np.nan if detail is None else detail
         return raw
 
 
@@ -99,8 +99,8 @@ class Sums(NamedTuple):
         table, se = scored.table, None if scored.details is None else scored.details.se
         if not scored.metrics:
             return cls(successes=0, moments=b"", higher=b"")
-        failed = np.isnan(table[0])
-        if failed.any():
+        if scored.has_failures:
+            failed = np.isnan(table[0])
             table = table[:, ~failed]
             se = None if se is None else se[~failed]
         successes = table.shape[1]

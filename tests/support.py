@@ -31,3 +31,13 @@ def sine_trial(steps=24, **options):
     scales = np.column_stack([np.append(1, np.full(steps - 1, 0.5)), np.ones(steps)])
     market = Market(np.column_stack([state, reward]), scales, [[0.5, 1]])
     return MarketTrial(market, effect=effect / reward.mean(), carryover=1 - 0.3 / effect, **options)
+
+
+def constant(expression, arguments=""):
+    """The source of an estimator f that returns this, whatever the data."""
+    return f"\ndef f(data{arguments}):\n    return data[:, 0] * 0 + {expression}\n"
+
+
+def headline(run, column="value"):
+    """For a run of one cell: this column of each estimator's headline row."""
+    return run.summary.query("metric == @run.metric").set_index("estimator")[column].to_dict()

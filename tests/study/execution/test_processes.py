@@ -7,7 +7,7 @@ import sqlite3
 import subprocess
 import sys
 import time
-from contextlib import closing, suppress
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 import pandas as pd
@@ -122,36 +122,33 @@ def test_two_runs_at_once_leave_a_correct_store(slow, monkeypatch):
     assert simulated("mine.yaml").computed == 0
 
 
-def test_a_dask_scheduler_gives_the_same_summary_even_if_a_worker_is_killed(slow, tmp_path):
-    """The workers start elsewhere, and the plug-in is deleted mid-run, as on nodes that never had it."""
-    (elsewhere := tmp_path / "node").mkdir()
-    quiet = {"cwd": elsewhere, "env": environment(), "stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
-    shared = [
-        "--scheduler-file",
-        "scheduler.json",
-        "--host",
-        "127.0.0.1",
-        "--no-dashboard",
-        "--dashboard-address",
-        "127.0.0.1:0",
-    ]
-    commands = [["scheduler", "--port", "0"], *[["worker", "--no-nanny", "--nthreads", "1"]] * 2]
-    cluster = [subprocess.Popen([sys.executable, "-m", "dask", *words, *shared], **quiet) for words in commands]
+@contextmanager
+def cluster_of(workers, tmp_path):
+    """A scheduler's address, and its workers. They start in another folder than the study's."""
+    (node := tmp_path / "node").mkdir()
+    quiet = {"cwd": node, "env": environment(), "stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+    shared = ["--scheduler-file", "scheduler.json", "--host", "127.0.0.1"]
+    shared += ["--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
+    commands = [["scheduler", "--port", "0"], *[["worker", "--no-nanny", "--nthreads", "1"]] * workers]
+    members = [subprocess.Popen([sys.executable, "-m", "dask", *words, *shared], **quiet) for words in commands]
     try:
-        wait_for(
-            lambda: (elsewhere / "scheduler.json").exists() and (elsewhere / "scheduler.json").read_text().endswith("}")
-        )
-        address = pd.read_json(elsewhere / "scheduler.json", typ="series")["address"]
-        process = start("backend=dask", f"backend.address={address}")
-        wait_for(lambda: len({pid for _, pid in logged()}) == 2)
-        assert {psutil.Process(pid).ppid() for _, pid in logged()} == {worker.pid for worker in cluster[1:]}
-        Path("mine.py").unlink()
-        cluster[1].kill()
-        finish(process, slow)
+        wait_for(lambda: (node / "scheduler.json").exists() and (node / "scheduler.json").read_text().endswith("}"))
+        yield pd.read_json(node / "scheduler.json", typ="series")["address"], members[1:]
     finally:
-        for member in cluster:
+        for member in members:
             member.kill()
             member.wait()
+
+
+def test_a_dask_scheduler_gives_the_same_summary_even_if_a_worker_is_killed(slow, tmp_path):
+    """The plug-in is deleted mid-run, as on nodes that never had it."""
+    with cluster_of(2, tmp_path) as (address, workers):
+        process = start("backend=dask", f"backend.address={address}")
+        wait_for(lambda: len({pid for _, pid in logged()}) == 2)
+        assert {psutil.Process(pid).ppid() for _, pid in logged()} == {worker.pid for worker in workers}
+        Path("mine.py").unlink()
+        workers[0].kill()
+        finish(process, slow)
 
 
 def test_a_local_dask_cluster_gives_the_same_summary(slow):
@@ -182,3 +179,50 @@ def test_a_read_only_folder_is_named_and_loses_nothing(locked, mine):
     assert done.returncode == 2
     assert "read-only" in done.stderr or "Permission denied" in done.stderr
     assert simulated(mine).computed == 0
+
+
+def test_ctrl_c_gets_through_while_the_store_is_locked(slow):
+    process = start()
+    wait_for(lambda: len(logged()) >= 5)
+    with closing(sqlite3.connect(".sim/mine.sqlite", timeout=60)) as other:
+        other.execute("BEGIN EXCLUSIVE")
+        time.sleep(0.6)
+        os.killpg(process.pid, signal.SIGINT)
+        _, error = process.communicate(timeout=30)
+    assert (process.returncode, "Traceback" in error) == (130, False)
+
+
+def test_ctrl_c_inside_a_kernel_is_an_interruption():
+    script = """
+import os, signal, threading
+import numpy as np
+from sim.arrays import kernel
+
+@kernel
+def slow(values):
+    total = 0.0
+    for step in range(int(values[0])):
+        total += np.sin(step)
+    return values * total, values + 1
+
+slow(np.ones(1))
+threading.Timer(0.05, os.kill, (os.getpid(), signal.SIGINT)).start()
+try:
+    slow(np.full(1, 5e7))
+    signal.pause()
+except KeyboardInterrupt:
+    print("interrupted")
+"""
+    assert subprocess.check_output([sys.executable, "-c", script], text=True, timeout=60) == "interrupted\n"
+
+
+def test_one_dask_worker_does_the_work_and_its_loss_ends_the_run(slow, tmp_path):
+    """The client may be a login node."""
+    with cluster_of(1, tmp_path) as (address, (worker,)):
+        process = start("jobs=1", "backend=dask", f"backend.address={address}", "backend.timeout=5")
+        wait_for(lambda: len(logged()) >= 3)
+        assert {psutil.Process(pid).ppid() for _, pid in logged()} == {worker.pid}
+        worker.kill()
+        _, error = process.communicate(timeout=60)
+    assert process.returncode == 2
+    assert "no scheduler with a worker" in error

@@ -1,0 +1,30 @@
+problem:
+  _target_: sim.policy.CellFamily
+  n: 2048
+  dim: 1
+  alpha: 0
+  beta: 1
+  zeta: 0.5
+  lipschitz: 1
+  sigma: 0.1
+  targets: 100
+estimators:
+  nwlcb:
+    _target_: sim.policy.LocalPolicy
+  greedy:
+    _target_: sim.policy.LocalPolicy
+    pessimism: 0
+case: null
+replications: 20
+block: 1
+seed: 0
+precision: null
+max_replications: 1000000
+metric: null
+jobs: null
+backend:
+  _target_: sim.study.backends.Local
+cases:
+  _target_: sim.policy.grids.coverage_cases
+expand:
+  _target_: sim.policy.grids.worst_case_grid

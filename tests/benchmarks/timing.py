@@ -50,8 +50,12 @@ def python(*words):
 
 def watched(*words):
     """Run `sim`: its seconds, and the peak memory of all its processes in MB."""
+    return watched_python("-m", "sim", *words)
+
+
+def watched_python(*words):
     start, peak = perf_counter(), 0
-    process = psutil.Popen([sys.executable, "-m", "sim", *map(str, words)], stdout=subprocess.DEVNULL)
+    process = psutil.Popen([sys.executable, *map(str, words)], stdout=subprocess.DEVNULL)
     while process.poll() is None:
         with suppress(psutil.Error):
             peak = max(peak, sum(each.memory_info().rss for each in [process, *process.children(recursive=True)]))

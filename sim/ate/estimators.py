@@ -77,16 +77,18 @@ class Weighted(Recipe):
         """The estimate and its interval in each replication."""
         return self.combine(data.base(self))
 
-    def combine(self, base: BaseEstimates) -> Estimate:
-        """The estimate and its interval, from base estimates that are already made."""
+    def weight(self, base: BaseEstimates) -> Array:
+        """The experiment's weight. A rule that adapts to the data borrows nothing from a history without overlap."""
         rule = self.effective_rule
         weight = np.clip(rule(base), 0, 1)
         if weight.shape != base.tau_e.shape:
             raise ValueError(f"{rule!r} returned shape {weight.shape}; expected one weight a replication")
-        if isinstance(rule, Fixed):
-            return _at_fixed_weight(self, base, weight)
-        weight = np.where(base.overlap, weight, 1.0)
-        if not self.robust:
+        return weight if isinstance(rule, Fixed) else np.where(base.overlap, weight, 1.0)
+
+    def combine(self, base: BaseEstimates) -> Estimate:
+        """The estimate and its interval, from base estimates that are already made."""
+        rule, weight = self.effective_rule, self.weight(base)
+        if isinstance(rule, Fixed) or not self.robust:
             return _at_fixed_weight(self, base, weight)
         z = normal_quantile(self.level)
         widening = np.where(base.overlap, calibrated_multiplier(rule, self.level, base) / z, 1.0)

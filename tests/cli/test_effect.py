@@ -36,9 +36,11 @@ def test_a_learner_removes_what_a_line_cannot(step_function, cli, learner):
 
 def test_json_has_the_documented_diagnostics(step_function, cli):
     diagnostics = json.loads(cli(*step_function)[1])["diagnostics"]
-    keys = """recipe level max_bias overlap bias bias_se cautions tipping_point experiment_excludes_zero
-    experiment_rows treated_rows history_rows treated_history_rows dropped_experiment_rows dropped_history_rows
-    remarks control treated effective_history_rows covered tau_e tau_h var_e var_h cov balance"""
+    keys = """recipe estimand level max_bias overlap bias bias_se cautions tipping_point experiment_excludes_zero
+    experiment_rows treated_rows history_rows treated_history_rows other_arm_rows
+    dropped_experiment_rows dropped_history_rows
+    remarks control treated effective_history_rows covered shared_slopes randomisations randomisation_p_value
+    tau_e tau_h var_e var_h cov balance"""
     assert list(diagnostics) == keys.split()
     assert (diagnostics["experiment_rows"], diagnostics["treated_rows"], diagnostics["control"]) == (400, 200, "0")
 

@@ -10,11 +10,12 @@ import numpy as np
 import pandas as pd
 
 from sim.arrays import Array
-from sim.errors import InputError
+from sim.errors import InputError, argument
 from sim.files.columns import Labels, Table
 
 _UTC_OFFSET = r"(?<=:\d\d)(\.\d+)?(Z|[+-]\d\d:?\d\d)$"  # the end of 09:30:00.5+01:00
 _TIME_OF_DAY = r"(?i)\d{1,2}(:\d\d){0,2}\s*([ap]m)?"  # 9, 09:30 or 9:30:00 pm
+_GAP = 1.5  # times the shortest spacing of two steps
 
 
 @dataclass(frozen=True)
@@ -24,6 +25,7 @@ class Calendar:
     rows: Array  # (days, steps): the table's row for each
     days: list[str]
     steps: list[str]
+    spacings: Array  # (steps − 1,): from each step to the next, in any one unit
 
     @classmethod
     def of(cls, table: Table, day: str, step: str) -> "Calendar":
@@ -65,7 +67,22 @@ class Calendar:
         # Dropping a row with a missing value takes the rest of its day along.
         rows = rows[whole[day_of_slot]]
         table.dropped += len(slots) - len(rows)
-        return cls(rows=rows.reshape(-1, steps), days=list(compress(day_names, whole)), steps=step_names)
+        return cls(
+            rows=rows.reshape(-1, steps),
+            days=list(compress(day_names, whole)),
+            steps=step_names,
+            spacings=np.diff(np.asarray(positions)).astype(float),
+        )
+
+    def refuse_gaps(self, source: str, step: str) -> None:
+        """Steps that every day lacks leave no empty slot, only a longer wait between two steps."""
+        gaps = np.flatnonzero(self.spacings >= _GAP * self.spacings.min(initial=np.inf))
+        if gaps.size:
+            raise InputError(
+                f"{source}: column {step!r} jumps from {self.steps[gaps[0]]} to {self.steps[gaps[0] + 1]}, though "
+                "other steps are closer. The effect that carries over through missing steps would be lost, so put "
+                f"them back. If nothing happens there, as in a lunch break, give {argument('allow_gaps', True)}"
+            )
 
 
 def _days(labels: Labels) -> tuple[Array, list[str]]:

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from sim.analysis.display import Record
+from sim.analysis.effect.scales import EstimandName
 from sim.ate.recipe import RecipeName
 
 
@@ -11,6 +12,7 @@ class Diagnostics(Record):
     """What the base estimates alone can tell, and so all that `combine` gives."""
 
     recipe: RecipeName
+    estimand: EstimandName  # for a ratio, the bias, its bounds and the base estimates are logarithms
     level: float
     max_bias: float | None
     overlap: bool  # False if the history is too unlike the experiment to borrow from
@@ -29,6 +31,7 @@ class DataDiagnostics(Diagnostics):
     treated_rows: int
     history_rows: int
     treated_history_rows: int  # left out, since the history must be untreated
+    other_arm_rows: int  # of the experiment, left out since their arms are not compared
     dropped_experiment_rows: int  # for missing values
     dropped_history_rows: int
     remarks: list[str]  # on how the tables were read
@@ -42,3 +45,6 @@ class SingleStageDiagnostics(DataDiagnostics):
 
     effective_history_rows: float  # the number of equally weighted rows that the weighted history is worth
     covered: float  # the share of the experiment's population that the history reaches
+    shared_slopes: bool  # whether an arm was too small, or had too few rows of a level, for slopes of its own
+    randomisations: int | None
+    randomisation_p_value: float | None

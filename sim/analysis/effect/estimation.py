@@ -2,37 +2,39 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from math import inf, isfinite, nan
+from math import isfinite
+from numbers import Integral
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from sim.analysis.effect.balance import LogRatios, balance_table
+from sim.analysis.effect.checks import assignment, cautions, outcomes
 from sim.analysis.effect.diagnostics import DataDiagnostics, Diagnostics, SingleStageDiagnostics
+from sim.analysis.effect.features import features_for
 from sim.analysis.effect.frames import Pair, Roles
-from sim.analysis.effect.methods import BOUNDED, METHODS, SPE, names_that_hold
+from sim.analysis.effect.methods import HEADLINE
 from sim.analysis.effect.result import Result
+from sim.analysis.effect.scales import SCALES, EstimandName
+from sim.analysis.effect.summary import means_table, summarise
+from sim.arrays import Array
 from sim.ate.combining.base import BaseEstimates
-from sim.ate.combining.estimands import difference
-from sim.ate.combining.intervals import tipping_point
-from sim.ate.combining.means import CONTROL, TREATED, ArmMeans
 from sim.ate.combining.rules import Rule
-from sim.ate.estimators import BoundedBias, Efficient, Weighted
+from sim.ate.estimators import Weighted
 from sim.ate.recipe import Recipe, RecipeName, Variance
+from sim.ate.sequential.days import Days
 from sim.ate.single.outcomes import named_learner
+from sim.ate.single.randomisation import randomisation_p_value
+from sim.ate.single.robust import RobustScores
 from sim.ate.single.samples import Samples
-from sim.ate.single.scores import Scores
-from sim.errors import InputError, argument, counted, require
-from sim.estimates import Estimate
+from sim.errors import InputError, argument, require
 from sim.files.columns import TotalsChoice
 from sim.files.dates import DateOrder
 from sim.files.design import listed
 
 _ROUNDING = 1e-12  # a relative difference this small is rounding error
-_FEWEST_EVENTS = 5  # in an arm, for a normal approximation
-_CONTRADICTION = 3  # standard errors by which the estimated bias must pass max_bias to contradict it
-_LARGEST_GAP = 0.25  # standard deviations by which a weighted covariate may stay out of balance
+_FEWEST_RANDOMISATIONS = 19  # with fewer, no p-value can reach 0.05
 
 
 def estimate(
@@ -42,6 +44,7 @@ def estimate(
     outcome: str,
     treatment: str,
     covariates: Sequence[str] | None = None,
+    estimand: EstimandName = "difference",
     propensity: float | str | None = None,
     recipe: RecipeName = "robust",
     cluster: str | None = None,
@@ -50,6 +53,9 @@ def estimate(
     max_bias: float | None = None,
     level: float = 0.95,
     control: Any = None,
+    treated: Any = None,
+    randomisations: int | None = None,
+    allow_gaps: bool = False,
     categorical: Sequence[str] | None = None,
     density_ratio: bool | None = None,
     learner: Any = None,
@@ -67,13 +73,18 @@ def estimate(
         experiment: A row a unit or, with `day` and `step`, a row for each step of each day.
         history: Earlier rows with the same columns. It may lack `treatment`; treated rows are left out.
         outcome, treatment, covariates: Column names. Sequential data's covariates are its states.
+        estimand: The "difference" of the arms' means, their "ratio" or their "odds_ratio".
         propensity: The chance of treatment, as a number or a column. By default it is fitted.
         day, step: For sequential data, the columns that name a row's day and order a day's steps.
         level: The intervals' level.
         recipe: "robust", or "paper" for exactly what Li et al. do.
-        cluster: A column whose rows are dependent when they share a value.
-        max_bias: Adds the row `bounded`: the shortest interval that holds if |bias| is at most this.
+        cluster: A column whose rows are dependent when they share a value. The experiment may lack it.
+        max_bias: Adds the row `bounded`: the shortest interval that holds if |bias| is at most this. For a
+            ratio it bounds the logarithm, so 0.05 is about 5%.
         control: The control's label, where it is not evident.
+        treated: The label of the arm to compare with the control, where there are several.
+        randomisations: Adds an exact test of the headline, from this many new assignments of the treatment.
+        allow_gaps: For sequential data, accept steps that are unevenly spaced, as around a lunch break.
         categorical: Covariates whose numbers are labels.
         learner: "forest", "boosting" or any scikit-learn regressor, cross-fitted as the outcome model.
         density_ratio, pooled, variance: See `Recipe`.
@@ -99,8 +110,15 @@ def estimate(
     """
     if isinstance(learner, str):
         learner = named_learner(learner)
+    require(estimand in SCALES, "estimand", estimand, "'difference', 'ratio' or 'odds_ratio'")
     options = Recipe(
-        recipe=recipe, level=level, density_ratio=density_ratio, learner=learner, pooled=pooled, variance=variance
+        recipe=recipe,
+        level=level,
+        density_ratio=density_ratio,
+        learner=learner,
+        pooled=pooled,
+        variance=variance,
+        estimand=SCALES[estimand].estimand,
     )
     roles = Roles(
         outcome=outcome,
@@ -112,21 +130,33 @@ def estimate(
         day=day,
         step=step,
     )
-    if day is None and (pooled or variance):
+    if day is None and (pooled or variance or allow_gaps):
         raise InputError(
-            f"{argument('pooled')} and {argument('variance')} are for sequential data: "
+            f"{argument('pooled')}, {argument('variance')} and {argument('allow_gaps')} are for sequential data: "
             f"give {argument('day')} and {argument('step')} too"
         )
-    reading = {"drop_missing": drop_missing, "decimal": decimal, "date_order": date_order, "totals": totals}
-    pair = Pair(experiment, history, roles, control, **reading)
-    data = pair.samples() if day is None else pair.days(pooled=pooled)
-    _refuse_exact_fit(pair, data.means(options))
+    if randomisations is not None:
+        is_count = isinstance(randomisations, Integral) and randomisations >= _FEWEST_RANDOMISATIONS
+        require(is_count, "randomisations", randomisations, f"a whole number, at least {_FEWEST_RANDOMISATIONS}")
+        require(day is None, "randomisations", randomisations, "left out for sequential data, whose design is unknown")
 
-    spe = Efficient(**options.options)(data)
-    result = _summarise(data.base(options), options, max_bias=max_bias, rules=rules, spe=spe)
-    result = _with_rows(result, pair)
+    reading = {"drop_missing": drop_missing, "decimal": decimal, "date_order": date_order, "totals": totals}
+    pair = Pair(experiment, history, roles, control, treated, **reading)
+    outcomes.refuse_same_rows(pair)
+    data: Samples | Days
+    if day is None:
+        data, remarks = _checked_samples(pair, options)
+    else:
+        data, remarks = pair.days(pooled=pooled, allow_gaps=allow_gaps), cautions.about_states(pair)
+    means = data.means(options)
+    outcomes.refuse_exact_fit(pair, means)
+    outcomes.refuse_undefined_ratio(pair, means, estimand)
+
+    result = summarise(data.base(options), options, estimand, max_bias=max_bias, rules=rules, data=data)
+    result = replace(result, means=means_table(means, result))
+    result = _with_rows(result, pair, remarks)
     if isinstance(data, Samples):
-        result = _with_balance(result, pair, data.scores(options))
+        result = _with_single_stage(result, pair, data, options, randomisations)
     return result
 
 
@@ -165,86 +195,38 @@ def combine(
     require(var_h >= 0, "var_h", var_h, "at least 0")
     require(cov**2 <= var_e * var_h * (1 + _ROUNDING), "cov", cov, "at most sqrt(var_e · var_h) in size")
     base = BaseEstimates.single(**numbers)
-    return _summarise(base, Recipe(recipe=recipe, level=level), max_bias=max_bias, rules=rules, spe=None)
+    return summarise(base, Recipe(recipe=recipe, level=level), "difference", max_bias=max_bias, rules=rules, data=None)
 
 
-def _refuse_exact_fit(pair: Pair, means: ArmMeans) -> None:
-    """The difference of the arms has no variance beyond rounding error, in the fits or in the subtraction."""
-    covariance = means.covariance[0]
-    of_fits = _ROUNDING**2 * pair.outcome.var()
-    of_subtraction = _ROUNDING * (covariance[TREATED, TREATED] + covariance[CONTROL, CONTROL])
-    if not difference(means).var_e[0] > of_fits + of_subtraction:
-        raise InputError(
-            f"the treatment and the covariates determine {pair.roles.outcome!r} exactly; leave out what repeats it"
-        )
+def _checked_samples(pair: Pair, recipe: Recipe) -> tuple[Samples, list[str]]:
+    """The pair as single-stage data, and the cautions about its assignment. The paper's recipe checks none of it."""
+    data = pair.samples(may_share_slopes=recipe.robust)
+    if recipe.learner is not None:
+        data = replace(data, features=features_for(recipe.learner, pair))
+    scores = data.scores(recipe)
+    if not isinstance(scores, RobustScores):
+        return data, cautions.about_clusters(pair)
+    units = assignment.Assignment.of(data)
+    assignment.refuse_wrong_propensity(pair, units)
+    if pair.roles.covariates:
+        assignment.refuse_separate_arms(pair, units)
+        if data.propensity is None:
+            assignment.refuse_certain_arms(pair, units, scores.propensity)
+    return data, cautions.about_clusters(pair) + cautions.about_assignment(pair, units)
 
 
-def _summarise(
-    base: BaseEstimates,
-    recipe: Recipe,
-    *,
-    max_bias: float | None,
-    rules: Mapping[str, Rule] | None,
-    spe: Estimate | None,
-) -> Result:
-    """All that follows from the base estimates."""
-    rows = {}
-    for name, method in METHODS.items():
-        if method.rule is not None:
-            rows[name] = Weighted(method.rule, **recipe.options).combine(base)
-        elif method is SPE and spe is not None:
-            rows[name] = spe
-    for name, rule in (rules or {}).items():
-        rows[name] = Weighted(rule, **recipe.options).combine(base)
-    if max_bias is not None:
-        rows[BOUNDED.name] = BoundedBias(max_bias, **recipe.options).combine(base)
-    table = pd.DataFrame([_numbers(row) for row in rows.values()], index=pd.Index(list(rows), name="estimator"))
-
-    if not recipe.robust:
-        base = base.in_large_samples
-    diagnostics = _diagnose(base, recipe, max_bias)
-    if not diagnostics.overlap:
-        table.loc[names_that_hold("unbiased")] = nan  # they would be pure extrapolation
-    return Result(table=table, diagnostics=diagnostics, batch=base)
+def _with_cautions(diagnostics: Diagnostics, remarks: list[str]) -> Diagnostics:
+    return replace(diagnostics, cautions=diagnostics.cautions + remarks)
 
 
-def _numbers(row: Estimate) -> dict[str, float]:
-    """A batch of one as plain numbers."""
-    return {name: nan if values is None else float(values[0]) for name, values in vars(row).items()}
-
-
-def _diagnose(base: BaseEstimates, recipe: Recipe, max_bias: float | None) -> Diagnostics:
-    overlap = bool(np.all(base.overlap))
-    bias = float(base.bias[0])
-    bias_se = float(base.bias_se[0])
-    cautions = []
-    if overlap and max_bias is not None and abs(bias) - _CONTRADICTION * bias_se > max_bias:
-        cautions.append(f"The data contradict max_bias = {max_bias:g}, so do not use the bounded row.")
-    point = tipping_point(base, recipe.level)
-    return Diagnostics(
-        recipe=recipe.recipe,
-        level=recipe.level,
-        max_bias=max_bias,
-        overlap=overlap,
-        bias=bias,
-        bias_se=bias_se,
-        cautions=cautions,
-        tipping_point=point,
-        experiment_excludes_zero=point == inf,
-    )
-
-
-def _with_cautions(diagnostics: Diagnostics, cautions: list[str]) -> Diagnostics:
-    return replace(diagnostics, cautions=diagnostics.cautions + cautions)
-
-
-def _with_rows(result: Result, pair: Pair) -> Result:
+def _with_rows(result: Result, pair: Pair, remarks: list[str]) -> Result:
     diagnostics = DataDiagnostics(
-        **_with_cautions(result.diagnostics, _data_cautions(pair)),
+        **_with_cautions(result.diagnostics, remarks),
         experiment_rows=len(pair.experiment),
         treated_rows=int(pair.treated.sum()),
         history_rows=len(pair.history),
         treated_history_rows=pair.treated_in_history,
+        other_arm_rows=pair.in_other_arms,
         dropped_experiment_rows=pair.experiment.dropped,
         dropped_history_rows=pair.history.dropped,
         remarks=pair.experiment.remarks + pair.history.remarks,
@@ -254,37 +236,33 @@ def _with_rows(result: Result, pair: Pair) -> Result:
     return replace(result, diagnostics=diagnostics)
 
 
-def _data_cautions(pair: Pair) -> list[str]:
-    cautions = []
-    if len(np.unique(pair.outcome)) == 2:
-        commoner = pair.outcome[abs(pair.outcome).argmin()]  # it is the nearer to the mean, which is 0
-        is_event = pair.outcome != commoner
-        events = int(min(is_event[pair.treated].sum(), is_event[~pair.treated].sum()))
-        if events < _FEWEST_EVENTS:
-            cautions.append(
-                f"One arm has only {counted(events, 'event')}, so all intervals are rough, and those of history, "
-                "spe and bounded are too short."
-            )
-    if pair.roles.day is not None and not pair.roles.covariates:
-        cautions.append("No states were given as covariates, so any effect that carries over to later steps is missed.")
-    return cautions
-
-
-def _with_balance(result: Result, pair: Pair, scores: Scores) -> Result:
+def _with_single_stage(result: Result, pair: Pair, data: Samples, recipe: Recipe, randomisations: int | None) -> Result:
+    scores = data.scores(recipe)
     balance = balance_table(pair, scores.overlap)
     log_ratios = None
-    cautions = []
-    if scores.recipe.reweights and not balance.empty:
+    remarks = []
+    if recipe.reweights and not balance.empty:
         log_ratios = LogRatios.of(scores.overlap)
-        gaps = balance["after"].abs()
-        if result.diagnostics.overlap and gaps.max() > _LARGEST_GAP:
-            cautions.append(
-                f"Weighting cannot balance {gaps.idxmax()}: the history has few rows like the experiment's there, "
-                "or none. Do not rely on the rows history, spe or bounded."
-            )
+        if result.diagnostics.overlap:
+            remarks = cautions.about_balance(balance)
     diagnostics = SingleStageDiagnostics(
-        **_with_cautions(result.diagnostics, cautions),
+        **_with_cautions(result.diagnostics, remarks),
         effective_history_rows=float(scores.overlap.effective_rows[0]),
         covered=float(scores.overlap.covered[0]),
+        shared_slopes=isinstance(scores, RobustScores) and recipe.learner is None and not scores.has_own_slopes[0],
+        randomisations=randomisations,
+        randomisation_p_value=None if randomisations is None else _exact_test(data, recipe, randomisations),
     )
     return replace(result, diagnostics=diagnostics, balance=balance, log_ratios=log_ratios)
+
+
+def _exact_test(data: Samples, recipe: Recipe, draws: int) -> float:
+    """The randomisation test of the headline estimate. Its seed is fixed, so that an analysis can be repeated."""
+    assert HEADLINE.rule is not None
+    headline = Weighted(HEADLINE.rule, **recipe.options)
+
+    def statistic(assigned: Samples) -> Array:
+        base = assigned.base(recipe)
+        return base.estimate(headline.weight(base))
+
+    return randomisation_p_value(data, statistic, draws, np.random.default_rng(0))

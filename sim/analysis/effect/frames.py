@@ -8,6 +8,7 @@ import pandas as pd
 
 from sim.analysis.effect.arms import Arms
 from sim.analysis.effect.calendar import Calendar
+from sim.analysis.effect.checks.size import refuse_large_design
 from sim.arrays import Array
 from sim.ate.sequential.days import Days, fewest_days
 from sim.ate.single import linear
@@ -17,7 +18,10 @@ from sim.files.columns import Kind, Labels, Table, distinct_roles, find_column
 from sim.files.design import Design, covariate_kinds
 from sim.scaling import Scaling
 
-_FEWEST_CLUSTERS = 4  # in an arm, and in the history
+_FEWEST_CLUSTERS = 4  # in an arm
+_FEWEST_HISTORY_CLUSTERS = 2
+_FEWEST_ROWS = 2  # in an arm, for a variance
+_FEWEST_SPARE_ROWS = 2  # beyond the coefficients of a regression that both arms share
 _EXACT = 1e-6  # the largest residual of a regression that gives the treatment back
 
 
@@ -68,6 +72,22 @@ class _Group(NamedTuple):
     rows: Array | slice
 
 
+def _has_column(frame: pd.DataFrame, name: str, role: str) -> bool:
+    return find_column(frame, name, frame.attrs.get("source", role)) is not None
+
+
+def _without(
+    unwanted: Array, labelled: Table, frame: pd.DataFrame, role: str, kinds: dict[str, Kind], reading: dict[str, Any]
+) -> Table:
+    """Read a frame but for the `unwanted` among its `labelled` rows, whose other columns then need not be in order."""
+    wanted = labelled.kept.copy()
+    wanted[labelled.kept] = ~unwanted
+    table = Table(frame if wanted.all() else frame[wanted], role, kinds, **reading)
+    table.dropped += labelled.dropped
+    table.remarks = list(dict.fromkeys(labelled.remarks + table.remarks))
+    return table
+
+
 class Pair:
     """The experiment, and the history's controls, with covariates standardised over both.
 
@@ -76,15 +96,21 @@ class Pair:
     """
 
     def __init__(
-        self, experiment: pd.DataFrame, history: pd.DataFrame, roles: Roles, control: Any, **reading: Any
+        self,
+        experiment: pd.DataFrame,
+        history: pd.DataFrame,
+        roles: Roles,
+        control: Any,
+        treated: Any = None,
+        **reading: Any,
     ) -> None:
         self.roles = roles
-        self.experiment = Table(experiment, "experiment", roles.in_experiment, **reading)
-        self.arms = Arms.of(self.experiment, roles.treatment, control)
+        self.experiment, self.arms, self.in_other_arms = self._read_arms(experiment, control, treated, reading)
         self.treated = self.arms.treated_rows(self.experiment)
         self.history, self.treated_in_history = self._read_controls(history, reading)
 
         self.design = Design.of([self.experiment, self.history], roles.covariates)
+        refuse_large_design(self.design, len(self.experiment) + len(self.history))
         self.covariates = self.design.matrix(self.experiment)
         self.history_covariates = self.design.matrix(self.history)
         scaling = Scaling.standardising(self.covariates.T, self.history_covariates.T)
@@ -98,6 +124,23 @@ class Pair:
         self.outcome = outcome - self.origin
         self.history_outcome = self.history.numbers(roles.outcome) - self.origin
 
+    def _read_arms(
+        self, experiment: pd.DataFrame, control: Any, treated: Any, reading: dict[str, Any]
+    ) -> tuple[Table, Arms, int]:
+        """The rows of the two arms that are compared, those arms, and the number of rows in others."""
+        require(isinstance(experiment, pd.DataFrame), "experiment", type(experiment).__name__, "a pandas DataFrame")
+        kinds = self.roles.in_experiment
+        if self.roles.cluster and not _has_column(experiment, self.roles.cluster, "experiment"):
+            del kinds[self.roles.cluster]  # it groups the history alone
+        if treated is None:
+            table = Table(experiment, "experiment", kinds, **reading)
+            return table, Arms.of(table, self.roles.treatment, control), 0
+        labelled = Table(experiment, "experiment", {self.roles.treatment: "label"}, **reading)
+        arms = Arms.of(labelled, self.roles.treatment, control, treated)
+        in_others = arms.other_rows(labelled)
+        table = _without(in_others, labelled, experiment, "experiment", kinds, reading)
+        return table, arms, int(in_others.sum())
+
     def _read_controls(self, history: pd.DataFrame, reading: dict[str, Any]) -> tuple[Table, int]:
         """The history's control rows, and the number of its treated rows. Without labels, all are controls."""
         require(isinstance(history, pd.DataFrame), "history", type(history).__name__, "a pandas DataFrame")
@@ -108,14 +151,7 @@ class Pair:
         treated = self.arms.treated_rows(labelled)
         if treated.all():
             raise InputError(f"{labelled.source} has no control rows")
-        is_control = labelled.kept.copy()
-        is_control[labelled.kept] = ~treated
-        if not is_control.all():
-            history = history[is_control]
-        controls = Table(history, "history", self.roles.in_history, **reading)
-        controls.dropped += labelled.dropped
-        controls.remarks = list(dict.fromkeys(labelled.remarks + controls.remarks))
-        return controls, int(treated.sum())
+        return _without(treated, labelled, history, "history", self.roles.in_history, reading), int(treated.sum())
 
     def _groups(self) -> list[_Group]:
         source = self.experiment.source
@@ -125,16 +161,11 @@ class Pair:
             _Group(self.history.source, self.history, rows=slice(None)),
         ]
 
-    def samples(self) -> Samples:
-        """The pair as single-stage data."""
+    def samples(self, *, may_share_slopes: bool = True) -> Samples:
+        """The pair as single-stage data. Unless the arms may share slopes, each needs rows for all of its own."""
         _, factors = self._regress(self.outcome)
         rank = int(np.count_nonzero(factors[0].diagonal()))
-        for group in self._groups():
-            count = len(group.table.index[group.rows])
-            if count <= rank:
-                raise InputError(
-                    f"{group.name} has {counted(count, 'row')}, too few for {rank} coefficients; use fewer covariates"
-                )
+        self._require_rows(rank, may_share_slopes=may_share_slopes)
         self._refuse_copy_of_treatment()
         propensity = self._propensity()
         clusters, history_clusters = self._clusters()
@@ -150,6 +181,21 @@ class Pair:
             rank=rank,
             origin=self.origin,
         )
+
+    def _require_rows(self, rank: int, *, may_share_slopes: bool) -> None:
+        *arms, history = self._groups()
+        whole = _Group(self.experiment.source, self.experiment, rows=slice(None))
+        needs = [(arm, rank + 1) for arm in arms]
+        if may_share_slopes:
+            needs = [*((arm, _FEWEST_ROWS) for arm in arms), (whole, rank + 1 + _FEWEST_SPARE_ROWS)]
+        for group, needed in [*needs, (history, rank + 1)]:
+            count = len(group.table.index[group.rows])
+            if count < _FEWEST_ROWS:
+                raise InputError(f"{group.name} has {counted(count, 'row')}; a variance needs {_FEWEST_ROWS}")
+            if count < needed:
+                raise InputError(
+                    f"{group.name} has {counted(count, 'row')}, too few for {rank} coefficients; use fewer covariates"
+                )
 
     def _regress(self, response: Array) -> tuple[Array, Array]:
         """`linear.solve` for a regression on the covariates, over the whole experiment."""
@@ -175,24 +221,34 @@ class Pair:
         column = self.roles.cluster
         if column is None:
             return None, None
-        for group in self._groups():
+        *arms, whole_history = self._groups()
+        needs = [*((arm, _FEWEST_CLUSTERS) for arm in arms), (whole_history, _FEWEST_HISTORY_CLUSTERS)]
+        for group, needed in needs:
+            if column not in group.table.columns:
+                continue
             count = len(np.unique(group.table.labels(column).codes[group.rows]))
-            if count < _FEWEST_CLUSTERS:
-                raise InputError(
-                    f"{group.name} has {count} clusters in {column!r}; at least {_FEWEST_CLUSTERS} are needed"
-                )
-        experiment = self.experiment.labels(column)
+            if count < needed:
+                fault = f"{group.name} has {counted(count, 'cluster')} in {column!r}; at least {needed} are needed"
+                if group is not whole_history:
+                    fault += ". If the column should group only the history, remove it from the experiment"
+                raise InputError(fault)
         history = self.history.labels(column)
+        if column not in self.experiment.columns:  # each of its rows is a cluster of its own
+            codes, _ = pd.factorize(np.array(history.keys, object))
+            return np.arange(len(self.experiment)), len(self.experiment) + codes[history.codes]
+        experiment = self.experiment.labels(column)
         codes, _ = pd.factorize(np.array(experiment.keys + history.keys, object))
         return codes[experiment.codes], codes[len(experiment.keys) + history.codes]
 
-    def days(self, *, pooled: bool) -> Days:
+    def days(self, *, pooled: bool, allow_gaps: bool = False) -> Days:
         """The pair as sequential data."""
         assert self.roles.day is not None and self.roles.step is not None
         experiment = Calendar.of(self.experiment, self.roles.day, self.roles.step)
         history = Calendar.of(self.history, self.roles.day, self.roles.step)
         self._require_steps(self.history, history, experiment.steps)
         self._require_steps(self.experiment, experiment, history.steps)
+        if not allow_gaps:
+            experiment.refuse_gaps(self.experiment.source, self.roles.step)
         self._refuse_copy_of_treatment()
         self._require_days(experiment, history, pooled=pooled)
         return Days(

@@ -28,14 +28,16 @@ def forest(result: Result) -> Figure:
         dashes = "--" if holds(name) == "unbiased" else "-"
         look: dict[str, Any] = plot.look(name) | {"linestyle": dashes, "markevery": [1], "markersize": 6}
         axes.plot([row.low, row.estimate, row.high], [place] * 3, **look)
-    axes.axvline(0, color=BLACK, linewidth=0.8)
+    axes.axvline(result.scale.no_effect, color=BLACK, linewidth=0.8)
     axes.set_yticks(range(len(table)), [plain(label(name)) for name in table.index])
     axes.invert_yaxis()
-    return plot.finish("effect")
+    if result.scale.is_ratio:
+        plot.log(axes, "x")
+    return plot.finish(result.scale.noun)
 
 
 def overlap(log_ratios: LogRatios) -> Figure:
-    """Histograms of the density ratio in each sample, and in the history after weighting."""
+    """Histograms of the density ratio in each sample, and in the history after reweighting."""
     plot = Plot()
     (axes,) = plot.axes
     experiment = np.clip(log_ratios.experiment / np.log(10), -_DECADES, _DECADES)
@@ -48,7 +50,7 @@ def overlap(log_ratios: LogRatios) -> Figure:
 
     histogram("Experiment", experiment, color=BLUE, fill=True, alpha=0.35)
     histogram("History", history, color=GREY)
-    histogram("History, weighted", history, weights=np.exp(log_ratios.history), color=ORANGE, linewidth=1.6)
+    histogram("History, reweighted", history, weights=np.exp(log_ratios.history), color=ORANGE, linewidth=1.6)
     return plot.finish(
         f"log₁₀ of how much likelier a row's covariates are in the experiment (cut at ±{_DECADES})", "share of rows"
     )
@@ -63,27 +65,29 @@ def sensitivity(result: Result) -> Figure:
     curve = result.sensitivity(np.linspace(0, largest_bound, 80))
     plot = Plot()
     (axes,) = plot.axes
-    half = curve["high"] - curve["estimate"]
-    plot.line(axes, "Bounded-bias interval", curve.index, curve["estimate"], half, color=BLUE)
+    axes.plot(curve.index, curve["estimate"], color=BLUE)
+    band = axes.fill_between(curve.index, curve["low"], curve["high"], color=BLUE, alpha=0.2, linewidth=0)
+    plot.explain("Bounded-bias interval", band)
     alone = result.table.loc[EDO.name]
     for end in (alone.low, alone.high):
         plot.explain("Experiment alone", axes.axhline(end, color=GREY, linestyle="--", linewidth=1))
-    axes.axhline(0, color=BLACK, linewidth=0.8)
+    axes.axhline(result.scale.no_effect, color=BLACK, linewidth=0.8)
     if isfinite(point):
         plot.explain("Tipping point", axes.axvline(point, color=ORANGE))
-    return plot.finish("assumed bound on the history's bias", "effect")
+    unit = ", on the log scale" if result.scale.is_ratio else ""
+    return plot.finish(f"assumed bound on the history's bias{unit}", result.scale.noun)
 
 
 def write_effect_page(result: Result, title: str, path: Path) -> None:
     """Write the result's words, figures and tables as one HTML file."""
     figures = {"Estimates and intervals. Dashed ones hold only if the history is unbiased.": lambda: forest(result)}
     if (log_ratios := result.log_ratios) is not None:
-        figures["Overlap. Weighting should make the history look like the experiment."] = lambda: overlap(log_ratios)
+        figures["Overlap. Reweighting should make the history look like the experiment."] = lambda: overlap(log_ratios)
     if result.diagnostics.overlap:
         figures["What you can conclude if the history's bias is at most a given size."] = lambda: sensitivity(result)
-    tables = [(result.display(), "The weight is the experiment's.")]
+    tables = [(result.display(everything=True), "The weight is the experiment's.")]
     if not result.balance.empty:
         caption = "Mean of the experiment less that of the history, in standard deviations."
         tables.append((result.balance_display(), caption))
     with using_looks(METHOD_LOOKS):
-        write_analysis(path, title, result.paragraphs(), figures, tables)
+        write_analysis(path, title, result.paragraphs(everything=True), figures, tables)

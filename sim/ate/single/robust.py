@@ -113,7 +113,7 @@ class RobustScores(Scores):
     @cached_property
     def _target(self) -> Array:
         """The experiment's mean of (1, s)."""
-        return np.insert(self.experiment.covariates.mean(axis=2), 0, 1.0, axis=1)
+        return np.asarray(np.insert(self.experiment.covariates.mean(axis=2), 0, 1.0, axis=1))
 
     @cached_property
     def _arms(self) -> ArmFit:

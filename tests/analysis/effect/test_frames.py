@@ -124,7 +124,6 @@ def test_nothing_is_borrowed_without_overlap():
     [
         (EXPERIMENT, HISTORY.assign(spend=100 * HISTORY["spend"]), "contradict max_bias"),
         (EXPERIMENT.assign(region=EXPERIMENT["region"].mask(EXPERIMENT.index < 40, "east")), HISTORY, "region = east"),
-        (EXPERIMENT.assign(spend=EXPERIMENT.index % 33 == 0), HISTORY.assign(spend=0), "only 3 events"),
     ],
 )
 def test_shaky_rows_get_a_caution(experiment, history, caution):
@@ -143,7 +142,9 @@ def test_combine_repeats_estimate_from_five_numbers(clean):
         (EXPERIMENT.assign(group="control"), {}, "one arm only"),
         (EXPERIMENT.assign(group=EXPERIMENT["region"]), {}, "has 3 values"),
         (relabelled(1, 2)(EXPERIMENT), {}, "Say with control$"),
-        (EXPERIMENT[:8], {}, "4 rows, too few for . coefficients"),
+        (EXPERIMENT[:8], {"recipe": "paper"}, "4 rows, too few for . coefficients"),
+        (EXPERIMENT[:6], {}, "6 rows, too few for . coefficients"),
+        (EXPERIMENT[:3], {"covariates": None}, "1 row; a variance needs 2"),
         (EXPERIMENT.assign(age=EXPERIMENT.index + 1000), {}, "'age'.*like an ID"),
         (EXPERIMENT.assign(region="u" + EXPERIMENT.index.astype(str)), {}, "'region'.*like an ID"),
         (

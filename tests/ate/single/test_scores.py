@@ -82,7 +82,13 @@ def written_out(data, robust):
     mc, _ = fit(np.vstack([s[~a], sh]), np.append(r[~a], rh))
     weight = pi * np.append(~a, np.full(len(rh), k)) / (pi * (1 - p) + (1 - pi) * k)
     terms = np.append(psi1 - mc[:n], np.zeros(len(rh))) - weight * (np.append(r, rh) - mc)
-    return base, terms.sum() / n, np.linalg.norm(terms - g * terms.sum() / n) / n
+    shares = (terms - g * terms.sum() / n) / n
+    if robust:
+        correction = weight * (np.append(r, rh) - mc)
+        of_controls = (mc[:n].sum() + correction.sum()) / n
+        shares = (g * (mc - of_controls) + correction / (1 - np.append(h, hh)) ** 0.5) / n
+        shares[:n] -= of_treated
+    return base, terms.sum() / n, np.linalg.norm(shares)
 
 
 @pytest.mark.parametrize("covariates", [1, 4])
@@ -96,10 +102,7 @@ def test_scores_match_the_formulas_written_out(recipe, covariates):
     assert np.ravel(astuple(data.base(Recipe(recipe=recipe)))[:5]) == pytest.approx(base, abs=1e-8)
     efficient = Efficient(recipe=recipe)(data)
     assert efficient.estimate[0] == pytest.approx(spe, abs=1e-8)
-    if recipe == "robust":  # the formula leaves out the leverages
-        assert efficient.se[0] == pytest.approx(spe_se, rel=0.02 * covariates)
-    else:
-        assert efficient.se[0] == pytest.approx(spe_se, rel=1e-7)
+    assert efficient.se[0] == pytest.approx(spe_se, rel=1e-7)
 
 
 def test_a_batch_equals_its_replications_one_at_a_time():

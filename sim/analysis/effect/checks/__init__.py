@@ -1,0 +1,1 @@
+"""What `estimate` refuses to answer, and what it answers with a caution."""

@@ -1,6 +1,7 @@
 """What one column's cells mean: numbers, dates or labels."""
 
 from dataclasses import dataclass
+from datetime import date
 from decimal import Decimal
 from numbers import Real
 from typing import Literal, NamedTuple, NoReturn, Self
@@ -123,6 +124,8 @@ class Cells:
             return Meaning(None)
         if _are_slips(codes[parsed.is_text], among=parsed.numbers[is_number]):
             self._refuse(parsed.is_text, "number", "either")
+        if is_number.mean() <= _FEW_CELLS:  # such as a restaurant called 907
+            return Meaning(None)
         number, text = self.cell(int(is_number.argmax())), self.cell(int(parsed.is_text.argmax()))
         return Meaning(None, remark=f"{self.where} is read as categories, since it has {text} beside {number}.")
 
@@ -153,12 +156,27 @@ class Cells:
             return None
         if np.array_equal(dates.dmy, dates.mdy, equal_nan=True):
             return self._as_dates(dates.dmy)
+        self._refuse_half_converted(dates)
         order = order or self._shown_order(dates)
         days = dates.dmy if order == "dmy" else dates.mdy
         leading = "day" if order == "dmy" else "month"
         if (misfits := is_date & np.isnan(days)).any():
             self._refuse(misfits, f"date that has the {leading} first", kind)
         return self._as_dates(days, f", with the {leading} first")
+
+    def _refuse_half_converted(self, dates: Dates) -> None:
+        """A spreadsheet that expects the other order swaps the dates that it can, and leaves the rest as text."""
+        if self.column.dtype != object:
+            return
+        is_typed = self.column.map(lambda cell: isinstance(cell, date)).to_numpy(bool)
+        fits_one_order = np.isfinite(dates.dmy) != np.isfinite(dates.mdy)
+        is_open = np.isfinite(dates.dmy) & np.isfinite(dates.mdy) & ~is_typed
+        if is_typed.any() and not is_open.any() and all(cell.day <= 12 for cell in self.column[is_typed]):
+            raise InputError(
+                f"{self.where} has the date {self.cell(int(is_typed.argmax()))} but the text "
+                f"{self.cell(int(fits_one_order.argmax()))}, so a spreadsheet may have swapped days and months; "
+                "use the file from before it was opened there, or retype the dates"
+            )
 
     def _shown_order(self, dates: Dates) -> DateOrder:
         """The order in which more cells are dates."""

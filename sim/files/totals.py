@@ -19,7 +19,9 @@ _LONGEST_NAME = 80  # characters
 _LAST_ROWS = 4  # in which a name is looked for: a mean or a footnote may follow the totals
 _ROUNDING = 1e-3  # the relative error of a total that was taken before its terms were rounded
 _STANDS_OUT = 2  # times the largest other value
+_VARIES = 0.1  # the least coefficient of variation at which a value is seldom the mean by chance
 _FEWEST_TERMS = 5  # with fewer, one row may well be the sum of the others by chance
+_FEWEST_TO_COMPARE = 10  # among fewer, an ordinary value often stands out
 
 
 class Totals(NamedTuple):
@@ -43,12 +45,12 @@ def named_totals(frame: pd.DataFrame, mark: str) -> Totals | None:
     for name, column in frame.items():
         numbers = Cells.of(column, str(name)).parsed(mark).numbers
         terms = np.where(is_named | ~np.isfinite(numbers), 0, numbers)
-        claimed, largest = numbers[rows], abs(terms).max()
-        could_be_chance = abs(claimed).max() <= largest and ((claimed % 1 == 0).all() or len(np.unique(terms)) <= 2)
+        claimed = numbers[rows]
+        stands_out = (abs(claimed) > _STANDS_OUT * abs(terms).max()) & (np.count_nonzero(terms) >= _FEWEST_TERMS)
         count = int(np.isfinite(numbers[~is_named]).sum())
-        if not could_be_chance and _add_up(claimed, rows, terms, count):
+        if _add_up(claimed, rows, terms, count) and (stands_out.any() or _is_no_coincidence(claimed, terms)):
             return Totals(rows, certain=True, evidence=f"sums up the others in column {name!r}")
-        if np.count_nonzero(terms) >= _FEWEST_TERMS and (abs(claimed) > _STANDS_OUT * largest).all():
+        if stands_out.all() and count >= _FEWEST_TO_COMPARE:
             evidence = f"is named like a total, and has {claimed[0]:.10g} in column {name!r}, far beyond the others"
             doubtful = doubtful or Totals(rows, certain=False, evidence=evidence)
     return doubtful
@@ -100,3 +102,10 @@ def _add_up(claimed: NDArray[np.float64], rows: NDArray[np.intp], terms: NDArray
     runs = np.diff(running[rows], prepend=0, append=total)
     candidates = (total, total / max(count, 1), runs[:-1], runs[1:])
     return bool(np.any([np.isclose(claimed, value, rtol=_ROUNDING, atol=0) for value in candidates], axis=0).all())
+
+
+def _is_no_coincidence(claimed: NDArray[np.float64], terms: NDArray[np.float64]) -> bool:
+    """Whether values have so many digits, and their terms vary so much, that they would not agree by chance."""
+    has_four_digits = any(float(f"{value:.3g}") != value for value in claimed)
+    values = terms[terms != 0]
+    return has_four_digits and len(values) > 1 and bool(values.std() > _VARIES * abs(values.mean()))

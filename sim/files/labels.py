@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from sim.files.numbers import MISSING
 
+_UNSEEN_OR_FULL_STOP = re.compile(r"[\x00\u200b\ufeff]|(?<=[^\W\d])\.$")
 _WHOLE_NUMBER = re.compile(r"^(-?\d+)[.,]0*$")
 
 
@@ -49,8 +50,12 @@ class Labels:
     @cached_property
     def keys(self) -> list[str]:
         """The levels in a form that two files agree on: 1, 1.0 and "1" are one, as are "A" and "a"."""
-        texts = (unicodedata.normalize("NFKC", str(level)) for level in self.levels)
-        return [_WHOLE_NUMBER.sub(r"\1", text).casefold() for text in texts]
+        return list(map(_key, self.levels))
+
+
+def _key(level: Any) -> str:
+    text = _UNSEEN_OR_FULL_STOP.sub("", unicodedata.normalize("NFKC", str(level)))
+    return _WHOLE_NUMBER.sub(r"\1", " ".join(text.split())).casefold()
 
 
 def _trimmed(level: Any) -> Any:

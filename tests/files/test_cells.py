@@ -174,6 +174,11 @@ def test_na_is_missing_among_numeric_codes_and_undeclared_labels():
     assert table(["NA", "a", "b"], "label", drop_missing=True).dropped == 1
 
 
+def test_spellings_of_one_label():
+    spellings = ["South West", "south  west.", "SOUTH\nWEST", "south\xa0west\0", "\u200bsouth west"]
+    assert Design.of([table([*spellings, "southwest"])], ["x"]).names[1:] == ["x = southwest"]
+
+
 def test_lists_are_refused_by_name():
     with pytest.raises(InputError, match="column 'x' holds lists"):
         table([["a"], []])

@@ -9,6 +9,7 @@ from warnings import warn
 
 from joblib import Parallel, cpu_count, delayed, parallel_config
 
+from sim.study.cells import USUAL_BLOCK
 from sim.study.execution import runner
 from sim.study.execution.dispatch import worker_count
 from sim.study.execution.supervisor import dismiss_workers
@@ -123,7 +124,7 @@ def simulate(
     precision: float | None = None,
     max_replications: int = 1_000_000,
     timeout: float | None = None,
-    block: int = 50,
+    block: int = USUAL_BLOCK,
     backend: str = "local",
     fresh: bool = False,
     raw: bool = False,
@@ -152,7 +153,7 @@ def simulate(
         precision: Add replications until the headline metric's `mcse / value` is this small.
         max_replications: Where `precision` gives up.
         timeout: Seconds after which one call of the generator or of an estimator counts as failed.
-        block: The most replications that are drawn and stored together.
+        block: Replications that are stored together. By default it grows with their number.
         backend: "local", "dask", or the address of a Dask scheduler.
         fresh: Compute every block again.
         raw: For a run with a name, also write every replication's scores to `raw.parquet`.

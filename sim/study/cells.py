@@ -14,7 +14,8 @@ from sim.study.results.jackknife import GROUPS
 from sim.study.spec import Spec, name_of, parameters
 from sim.study.storage.digests import digest
 
-_SMALL_BLOCK = 5
+USUAL_BLOCK = 50
+_LADDER = (250, USUAL_BLOCK, 5)  # sizes of the blocks of single replications; large ones cost less a replication
 _RESERVED_COLUMNS = (*SUMMARY_COLUMNS, "block", "replication", "count", "mean", "ssd")
 
 
@@ -66,8 +67,8 @@ def _in_even_blocks(sizes: Sizes) -> Sizes:
 
     The size takes few values, since a run can be extended only with blocks of the same size.
     """
-    fitting = [size for size in (sizes.block, _SMALL_BLOCK) if size <= min(sizes.block, sizes.replications / GROUPS)]
-    largest = max(fitting, default=1)
+    ladder = _LADDER if sizes.block == USUAL_BLOCK else (sizes.block, min(sizes.block, _LADDER[-1]))
+    largest = max((size for size in ladder if size * GROUPS <= sizes.replications), default=1)
     return replace(sizes, block=next(size for size in range(largest, 0, -1) if sizes.replications % size == 0))
 
 

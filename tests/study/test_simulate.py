@@ -1,6 +1,7 @@
 """Studies of plain functions."""
 
 import functools
+import os
 import subprocess
 import sys
 import threading
@@ -246,3 +247,11 @@ def test_more_replications_compute_only_the_new_ones(write):
     for fewer, more, new_blocks in ((100, 300, 40), (1000, 1500, 10)):
         simulated(path, "problem.n=10", "problem.skew=0", f"replications={fewer}")
         assert simulated(path, "problem.n=10", "problem.skew=0", f"replications={more}").computed == new_blocks
+
+
+def test_workers_are_kept_between_runs_of_functions():
+    def generate_frame(rng):
+        return pd.DataFrame({"y": rng.normal(size=3)}), 0.0
+
+    first, second = (sim.simulate(generate_frame, {"pid": lambda data: os.getpid()}, None, 1, jobs=1) for _ in range(2))
+    assert bias(first) == bias(second) != [os.getpid()]

@@ -17,7 +17,7 @@ from sim.study.storage.needs import Ledger
 from sim.study.storage.rows import Row
 from sim.study.storage.store import Store
 
-_MOST_KEPT_UNASKED = 1_000_000  # replications times estimators, up to which a study's raw scores cost little to keep
+_MOST_KEPT_UNASKED = 200_000  # replications times estimators, up to which a study's raw scores cost little to keep
 _MOST_GROWTH = 4  # of a cell's blocks in one round, when they fall short of the precision
 _MARGIN = 1.03  # on the blocks that the precision seems to call for
 

@@ -10,6 +10,7 @@ import importlib
 import os
 import re
 import sys
+import threading
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
@@ -47,12 +48,17 @@ _AUDITED = frozenset(
         "ctypes.dlopen",
     ]
 )
+_IMPORTING = ("_fill_cache", "_call_with_frames_removed")  # importlib lists a folder, or runs a module
 _MOST_MEMBERS = 10_000  # a longer list is data, and no list of files
 _ANYONE = ""  # stands for an importer that is none of the user's modules
 
 
 def _top(name: str) -> str:
     return name.partition(".")[0]
+
+
+class _Thread(threading.local):
+    is_busy = False  # with taking notes, so that what it reads is not the study's doing
 
 
 class Watch:
@@ -63,14 +69,13 @@ class Watch:
         self._libraries: dict[Need, Stamp] = {}
         self._modules_seen: set[str] = set()
         self._folder = Path.cwd()
-        self._busy = True  # while it is set, what this process does is not the study's doing
+        self._thread = _Thread()
         self.has_read_data = False
         self.begin(Plugins())
         self._install()
 
     def libraries_changed(self) -> bool:
         """Whether a library has changed on disk since this process imported it."""
-        self._busy = True
         nothing = Plugins()
         own_changed = any(own_version(part) != stamp for part, stamp in self._own.items())
         return own_changed or any(
@@ -92,7 +97,6 @@ class Watch:
         self._state: object = None
         self.links: list[Link] = []  # that the parent has yet to hear of
         plugins.on_missing = self._missing.add
-        self._busy = False
 
     def _install(self) -> None:
         sys.addaudithook(self._audit)
@@ -130,16 +134,15 @@ class Watch:
 
         def noting(path: Any) -> Any:
             text = fspath(path)
-            may_be_file = not self._busy and isinstance(text, str) and FILE_NAME.fullmatch(text)
-            if may_be_file and not _is_housekeeping(sys._getframe().f_back):
-                self._unobserved(self._note_file, "mention", text, existing_only=True)
+            if not self._thread.is_busy and isinstance(text, str) and FILE_NAME.fullmatch(text):
+                self._unobserved(self._note_event, "os.fspath", (text,), sys._getframe().f_back)
             return text
 
         return noting
 
     def _noting_variables(self, look_up: Callable[[Any, Any], Any]) -> Any:
         def noting(environment: Any, name: Any) -> Any:
-            if not self._busy and environment is os.environ:
+            if not self._thread.is_busy and environment is os.environ:
                 self._unobserved(self._note_variable, name, sys._getframe(1))
             return look_up(environment, name)
 
@@ -152,24 +155,26 @@ class Watch:
             self._add(Need("variable", name), variable_stamp(os.environ.get(name)))
 
     def _audit(self, event: str, arguments: tuple[Any, ...]) -> None:
-        if event in _AUDITED and not self._busy and not _is_housekeeping(sys._getframe().f_back):
-            self._unobserved(self._note_event, event, arguments)
+        if event in _AUDITED and not self._thread.is_busy:
+            self._unobserved(self._note_event, event, arguments, sys._getframe().f_back)
 
-    def _unobserved(self, note: Callable[..., None], *arguments: Any, **options: Any) -> None:
+    def _unobserved(self, note: Callable[..., Any], *arguments: Any) -> Any:
         """Taking a stamp opens files too."""
-        busy, self._busy = self._busy, True
+        was_busy, self._thread.is_busy = self._thread.is_busy, True
         try:
-            note(*arguments, **options)
+            return note(*arguments)
         finally:
-            self._busy = busy
+            self._thread.is_busy = was_busy
 
-    def _note_event(self, event: str, arguments: tuple[Any, ...]) -> None:
+    def _note_event(self, event: str, arguments: tuple[Any, ...], caller: FrameType | None) -> None:
+        if _is_housekeeping(caller):
+            return
         match event, arguments:
             case "open", (str() | bytes() | os.PathLike() as path, _, flags):
                 self._note_opened(os.fsdecode(path), flags)
             case "os.rename", (_, destination, *_):
                 self._written.add(self._name(os.fsdecode(destination)))
-            case "sqlite3.connect" | "ctypes.dlopen", (str() | os.PathLike() as path,):
+            case "os.fspath" | "sqlite3.connect" | "ctypes.dlopen", (str() | os.PathLike() as path,):
                 self._note_file("mention", os.fsdecode(path), existing_only=True)
             case "subprocess.Popen", (_, words, *_):
                 self._note_mentions(str(words).split() if isinstance(words, str) else words)
@@ -330,13 +335,13 @@ def _is_data(name: str) -> bool:
 
 
 def _is_housekeeping(frame: FrameType | None) -> bool:
-    """Whether the engine or a search for modules has made this call, if only through Python's own library."""
-    while frame is not None:
+    """Whether this call is the engine's own, or part of finding and importing libraries."""
+    is_direct = True  # so far, only Python's own library lies between the frame and the call
+    while frame is not None and in_library(frame.f_code.co_filename):
         module = str(frame.f_globals.get("__name__"))
-        if module.startswith(_HOUSEKEEPERS) or frame.f_code.co_name == "_fill_cache":
+        if (is_direct and module.startswith(_HOUSEKEEPERS)) or frame.f_code.co_name in _IMPORTING:
             return True
-        if _top(module) not in sys.stdlib_module_names:
-            return False
+        is_direct &= _top(module) in sys.stdlib_module_names
         frame = frame.f_back
     return False
 

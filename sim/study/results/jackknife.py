@@ -155,7 +155,7 @@ class Measured:
     __radd__, __rmul__ = __add__, __mul__
 
 
-def _arithmetic(operation: np.ufunc, left: Any, right: Any) -> Any:
+def _arithmetic(operation: np.ufunc, left: Any, right: Any) -> Measured:
     """Beside an array or a column, numpy applies the operation to each entry."""
     is_scalar = all(isinstance(item, Measured | Real) for item in (left, right))
     return jackknife(operation, left, right) if is_scalar else operation(left, right)

@@ -5,7 +5,7 @@ that function and list it in `_MEASURES`. It then appears in summaries, tables a
 """
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from typing import NamedTuple
 
@@ -52,12 +52,22 @@ def model_se_error(tally: Tally) -> Number:
 
 
 def bias_eliminated_coverage(tally: Tally) -> Number:
-    """The share of intervals that hold the truth plus the bias: the coverage that an unbiased estimator would have."""
-    bias, covered = tally.mean("bias").value, 0
-    for low, high, truth in tally.successes("low", "high", "truth"):
-        covered += int(np.count_nonzero((low <= truth + bias) & (truth + bias <= high)))
-    share = covered / np.float64(tally.count)
-    return Number(share, np.sqrt(share * (1 - share) / (tally.count - 1)))
+    """The share of intervals that hold the truth plus the bias: the coverage that an unbiased estimator would have.
+
+    Its error is the binomial one, plus what comes from estimating the bias. That part matters for skewed estimates.
+    """
+    count, bias, variance = np.float64(tally.count), tally.mean("bias").value, tally.moments.dd
+    step = np.sqrt(variance) * count**-0.2  # the usual order of a bandwidth
+    centres = bias + np.array([[-step], [0], [step]])
+    shares, covariance = np.zeros(3), 0.0
+    for low, high, truth, error in tally.successes("low", "high", "truth", "bias"):
+        covers = (low <= truth + centres) & (truth + centres <= high)
+        shares += covers.sum(axis=1)
+        covariance += (error - bias)[covers[1]].sum() / count
+    below, share, above = shares / count
+    slope = (above - below) / (2 * step) if step else 0.0
+    spread = share * (1 - share) + 2 * slope * covariance + slope**2 * variance
+    return Number(share, np.sqrt(np.maximum(spread, 0) / (count - 1)))
 
 
 def quantile(tally: Tally, score: str, level: float) -> Number:
@@ -121,6 +131,19 @@ def needs_raw(name: str) -> bool:
         hint = suggest(name, [*_MEASURES, TIME, "median_SCORE", "q90_SCORE"])
         raise InputError(f"measures: {name!r} is not a measure; {hint}")
     return measure.needs_raw
+
+
+def unmet(requested: Iterable[str], tallies: Sequence[Tally]) -> Iterator[str]:
+    """A message for each requested measure that no estimator has, unless none of them ever succeeded."""
+    scores = dict.fromkeys(score for tally in tallies for score in tally.metrics)
+    for name in requested if scores else ():
+        measure = measure_named(name)
+        if measure is None or name in scores or any(map(measure.applies, tallies)):
+            continue
+        if name not in _MEASURES and (match := _QUANTILE.fullmatch(name)):
+            yield f"measures: {name} is a quantile of no score; {suggest(match['score'], scores)}"
+        else:
+            yield f"measures: no estimator has {name}; it needs the standard scores, and may need a sim.Estimate"
 
 
 def metrics_of(tally: Tally, requested: Iterable[str]) -> list[str]:

@@ -13,6 +13,7 @@ from sim.study.results.measures import TIME
 from sim.study.results.run import Run
 from sim.study.storage.folder import PROVENANCE, RAW, SUMMARY
 
+TIMES = "times.csv"
 _PACKAGES = ("pessim", "numpy", "scipy", "numba", "pandas", "scikit-learn", "hydra-core", "joblib")
 
 
@@ -23,7 +24,7 @@ def write_records(run: Run, folder: Path, *, raw: bool) -> None:
     if not run.warnings.empty:
         write_csv(run.warnings, folder / "warnings.csv")
     if TIME in run.study.settings.measures:
-        write_csv(run.times, folder / "times.csv")
+        write_csv(run.times, folder / TIMES)
     if raw and run.cells:
         _write_raw(run, folder / RAW)
 

@@ -3,14 +3,16 @@
 from collections.abc import Iterator
 
 from sim.errors import counted
+from sim.study.results.measures import unmet
 from sim.study.results.run import Run
 
 _MOST = 5  # remarks of each kind
 
 
 def remarks(run: Run) -> list[str]:
-    """Failures and how to replay them, the plug-ins' warnings, and a precision that was missed."""
-    return [*_failures(run), *_warnings(run), *_precision(run)]
+    """Failures and how to replay them, the plug-ins' warnings, and a precision or a measure that was missed."""
+    tallies = [tally for result in run.cells for tally in result.tallies.values()]
+    return [*_failures(run), *_warnings(run), *_precision(run), *unmet(run.study.settings.measures, tallies)]
 
 
 def _failures(run: Run) -> Iterator[str]:

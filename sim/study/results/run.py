@@ -11,9 +11,11 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 import pandas as pd
 
+from sim.errors import suggest
 from sim.study.execution.batches import wants
 from sim.study.model import SUMMARY_COLUMNS, Study
 from sim.study.results.cells import CellResult
+from sim.study.results.comparison import Comparison, compare
 from sim.study.results.measures import measured
 from sim.study.results.rates import RateCheck, fit_rates, rate_table
 from sim.study.results.replay import Replay
@@ -39,6 +41,16 @@ class Failure(NamedTuple):
         return self.kind != "not finite"
 
 
+class Origin(NamedTuple):
+    """What a loaded run knows in place of its study's code."""
+
+    folder: Path
+    command: str
+    oracles: frozenset[str]
+    has_blocks: bool  # False if there is only the summary
+    lacks: str  # in words; empty if the folder is whole
+
+
 @dataclass(frozen=True)
 class Run:
     """A study's results. `summary` has them as a data frame, and `cells` one point of the sweep at a time."""
@@ -49,12 +61,60 @@ class Run:
     files: tuple[Path, ...] = ()
     claims: pd.DataFrame = field(default_factory=pd.DataFrame)
     store: Store | None = None
+    origin: Origin | None = None  # of a run that was loaded from its folder
 
     def __repr__(self) -> str:
         return f"Run {self.study.run_name}\n{self.summary}"
 
-    def _repr_html_(self) -> str:
-        return str(self.summary.to_html(max_rows=60, index=False))
+    def require_blocks(self) -> None:
+        """Refuse to go on with a loaded run that has only its summary."""
+        if self.origin is not None and not self.origin.has_blocks:
+            raise Missing(self.origin.lacks)
+
+    def require_estimators(self, names: Sequence[str]) -> None:
+        """Refuse an estimator that the run does not have."""
+        for name in names:
+            if name not in self.estimators:
+                raise Missing(f"the run has no estimator {name!r}; {suggest(str(name), self.estimators)}")
+
+    def require_metric(self, metric: str, estimators: Sequence[str]) -> None:
+        """Refuse a metric that none of these estimators has, unless they never succeeded."""
+        self.require_estimators(estimators)
+        pairs = [(result, name) for result in self.cells for name in estimators if name in result.tallies]
+        pairs = [(result, name) for result, name in pairs if result.tallies[name].count]
+        if pairs and all(measured(result.tallies[name], metric) is None for result, name in pairs):
+            known = dict.fromkeys(each for result, name in pairs for each in result.metrics(name))
+            raise Missing(f"the run has no {metric} of {' or '.join(estimators)}; {suggest(str(metric), known)}")
+
+    def compare(self, first: str, second: str, metric: str | None = None) -> pd.DataFrame:
+        """Compare two estimators on the same data, using only the replications on which both succeeded.
+
+        Args:
+            first: An estimator's name.
+            second: The one that it is compared with.
+            metric: By default, the headline metric.
+
+        Returns:
+            A row for each cell that has both: its settings, the `difference` first − second, the `ratio` first /
+            second, their paired errors `difference_mcse` and `ratio_mcse`, and the `replications` that were used.
+
+        Example:
+            >>> import sim
+            >>> run = sim.simulate(lambda rng: (rng.normal(size=25), 0.0), {"mean": np.mean, "median": np.median})
+            >>> row = run.compare("median", "mean", metric="mse").iloc[0]
+            >>> bool(abs(row["ratio"] - 1.545) < 3 * row["ratio_mcse"])
+            True
+        """
+        metric = metric or self.metric
+        for name in (first, second):
+            self.require_metric(metric, [name])
+        self.require_blocks()
+        rows = [
+            (*self.labels(result), *compare(result.tallies[first], result.tallies[second], metric))
+            for result in self.cells
+            if first in result.tallies and second in result.tallies
+        ]
+        return self._frame(rows, *Comparison._fields)
 
     def labels(self, result: CellResult) -> list[Any]:
         """A cell's entries in the swept columns."""
@@ -80,6 +140,7 @@ class Run:
     @cached_property
     def blocks(self) -> pd.DataFrame:
         """A row for each cell, estimator, score and block: count, mean and sum of squared deviations."""
+        self.require_blocks()
         rows = [
             (*self.labels(result), name, metric, *block)
             for result in self.cells
@@ -122,6 +183,8 @@ class Run:
     @cached_property
     def oracles(self) -> set[str]:
         """The estimators that are handed the truth."""
+        if self.origin is not None:
+            return set(self.origin.oracles)
         specs = {name: spec for result in self.cells for name, spec in result.cell.estimator_specs.items()}
         with self.study.plugins.active():
             return {name for name, spec in specs.items() if wants(build(spec), "truth")}
@@ -142,6 +205,8 @@ class Run:
 
     def command(self, failure: Failure | None = None) -> str:
         """The command that repeats this run, or that replays a failure."""
+        if self.origin is not None:
+            return self.origin.command
         study = self.study
         words = ["sim", "replay" if failure else "run", study.reference]
         if study.quick:
@@ -171,6 +236,10 @@ class Run:
             >>> bool(block.output("first")[7] == block.data[7][0])
             True
         """
+        if self.origin is not None:
+            raise Missing(
+                "a loaded run has none of its study's code to replay; use sim.run, sim.simulate or sim replay"
+            )
         result = self.cells[cell] if isinstance(cell, int) else cell
         return Replay(self.study.plugins, result.cell, block)
 

@@ -41,7 +41,7 @@ class Moments(NamedTuple):
 class RawScores(NamedTuple):
     """Where a tally's single replications are."""
 
-    read: Callable[[Sequence[int]], Floats]  # from blocks' numbers to (columns, blocks, replications in a block)
+    read: Callable[[list[int]], Floats]  # from blocks' numbers to (columns, blocks, replications in a block)
     numbers: frozenset[int]  # the blocks that can be read
 
     @classmethod
@@ -96,7 +96,8 @@ class Tally:
         sums = []
         for block in scores.swapaxes(0, 1):
             table, details = np.split(block, [len(metrics)])
-            sums.append(Sums.of(Scored(metrics, table, Details(*details) if is_standard else None)))
+            scored = Scored(metrics, table, Details(*details) if is_standard else None, bool(np.isnan(table[0]).any()))
+            sums.append(Sums.of(scored))
         moments = _stacked([each.moments for each in sums], 2 * len(metrics))
         return cls(
             metrics=metrics,
@@ -172,6 +173,10 @@ class Tally:
     def has_raw(self) -> bool:
         """Whether every replication's scores are kept."""
         return self.raw_scores is not None and self.raw_scores.numbers.issuperset(self.numbers.tolist())
+
+    def single_scores(self) -> RawScores:
+        """Those that are kept, which may be none."""
+        return self.raw_scores or RawScores.held([], np.empty((len(self.columns), 0, self.block)))
 
     def raw_chunks(self) -> Iterator[tuple[NDArray[Any], Floats]]:
         """A few blocks at a time: the replications' numbers, and their `columns`. Those that failed are NaN."""

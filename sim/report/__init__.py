@@ -1,7 +1,7 @@
 """Figures, tables, claims and pages, from finished runs."""
 
 from sim.report.claims import Verdict, at_least, at_most, between, both, every, some
-from sim.report.looks import Look, label
+from sim.report.looks import Latex, Look, label
 from sim.report.parts import Report
 from sim.report.style import Plot, plain
 from sim.study.results.cells import CellResult
@@ -11,6 +11,7 @@ from sim.study.results.tally import Missing
 
 __all__ = [
     "CellResult",
+    "Latex",
     "Look",
     "Measured",
     "Missing",

@@ -3,8 +3,9 @@
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass, replace
 from itertools import count
+from typing import Any
 
 # A colour-blind-safe palette, after Okabe and Ito.
 BLUE, ORANGE, GREEN, PINK, SKY = "#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9"
@@ -18,10 +19,29 @@ _DASHES = ("-", ":", "-.", "--")
 
 
 @dataclass(frozen=True)
+class Latex:
+    r"""A label that is LaTeX, and so goes into tables and figures as it is. All other text is escaped.
+
+    Args:
+        source: Text with its mathematics between dollar signs. A figure understands what matplotlib's mathtext does.
+
+    Example:
+        >>> import sim
+        >>> print(sim.Latex(r"Bias of $\hat\beta$"))
+        Bias of $\hat\beta$
+    """
+
+    source: str
+
+    def __str__(self) -> str:
+        return self.source
+
+
+@dataclass(frozen=True)
 class Look:
     """An estimator's name in figures and tables, and its line. Without a colour, it gets one that is not in use."""
 
-    label: str
+    label: str | Latex
     colour: str | None = None
     marker: str | None = None
     dashes: str = "-"  # as matplotlib's linestyle
@@ -40,6 +60,18 @@ def with_colours(looks: Mapping[str, Look], names: Iterable[str]) -> dict[str, L
             dashes = look.dashes if lap == 0 else _DASHES[lap % len(_DASHES)]
             named[name] = Look(look.label, free[place], look.marker or _MARKERS[free[place]], dashes)
     return {**looks, **named}
+
+
+def as_saved(looks: Mapping[str, Look]) -> dict[str, Any]:
+    """The looks, ready for JSON."""
+    return {name: asdict(look) for name, look in looks.items()}
+
+
+def from_saved(saved: Mapping[str, Any]) -> dict[str, Look]:
+    """The looks that `as_saved` was given."""
+    looks = {name: Look(**fields) for name, fields in saved.items()}
+    marked = {name: Latex(**fields["label"]) for name, fields in saved.items() if isinstance(fields["label"], dict)}
+    return looks | {name: replace(looks[name], label=text) for name, text in marked.items()}
 
 
 _IN_USE: ContextVar[Mapping[str, Look]] = ContextVar("looks")
@@ -63,4 +95,4 @@ def looks_in_use() -> Mapping[str, Look]:
 def label(name: str) -> str:
     """What the study that is being drawn calls an estimator: by default, its name."""
     look = looks_in_use().get(name)
-    return name if look is None else look.label
+    return name if look is None else str(look.label)

@@ -14,6 +14,7 @@ from matplotlib.figure import Figure
 
 from sim.files.text import as_text
 from sim.files.write import write_text
+from sim.report.rounding import rounded
 from sim.report.style import house_style
 
 _MANY_POINTS = 200  # more are drawn as pixels, which keeps a page small
@@ -47,7 +48,7 @@ def write_page(template: str, path: Path, **values: Any) -> None:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    pages.filters |= {"data_url": _data_url, "as_text": as_text}
+    pages.filters |= {"data_url": _data_url, "as_text": as_text, "rounded": rounded}
     write_text(pages.get_template(f"{template}.html").render(**values), path)
 
 

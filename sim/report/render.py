@@ -3,23 +3,22 @@
 import re
 import runpy
 import traceback
-from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import pandas as pd
-from matplotlib.figure import Figure
 
 from sim.errors import InputError
 from sim.files.write import replacing, write_csv
 from sim.report.claims import Outcome, Verdict
 from sim.report.default import default_figure, default_table
-from sim.report.looks import RED, label, using_looks, with_colours
+from sim.report.looks import as_saved, using_looks, with_colours
 from sim.report.parts import Part, Report
+from sim.report.plots.panels import note_failures
 from sim.report.rates import rate_report
-from sim.report.style import encoded, house_style, plain
+from sim.report.style import encoded, house_style
 from sim.report.tables import write_table
 from sim.study.results.run import Failure, Run
 from sim.study.results.tally import Missing
@@ -61,6 +60,7 @@ class Section:
     tables: list[CaptionedTable] = field(default_factory=list)
     claims: list[JudgedClaim] = field(default_factory=list)
     errors: list[str] = field(default_factory=list)  # in the report's own code
+    looks: dict[str, Any] = field(default_factory=dict)  # of the estimators, as they are saved
 
     @property
     def verdicts(self) -> pd.DataFrame:
@@ -73,7 +73,9 @@ def render(run: Run, results: Path, figures: Path) -> Section:
     report = load_report(run) or Report(run.study.name)
     section = Section(name=run.study.run_name, title=report.title, question=report.question, command=run.command())
     writer = _Writer(section, results, figures)
-    with using_looks(with_colours(report.looks, run.estimators)):
+    looks = with_colours(report.looks, run.estimators)
+    section.looks = as_saved({name: looks[name] for name in run.estimators})
+    with using_looks(looks):
         _write_own_parts(run, report, writer)
         rates = rate_report(run, written={path.stem for path in (*results.glob("*"), *figures.glob("*"))})
         _write_own_parts(run, rates, writer)
@@ -169,7 +171,7 @@ class _Writer:
             figure = part.make(run)
             if figure.get_layout_engine() is None:
                 figure.set_layout_engine("constrained")
-            _note_failures(figure, run)
+            note_failures(figure, run)
             for kind in ("png", "pdf"):
                 path = self.figures / f"{part.name}.{kind}"
                 with replacing(path) as draft:
@@ -218,16 +220,6 @@ def _failures(run: Run) -> pd.DataFrame:
 
 def _tried(failure: Failure) -> int:
     return failure.result.tallies[failure.estimator].replications
-
-
-def _note_failures(figure: Figure, run: Run) -> None:
-    counts: Counter[str] = Counter()
-    for failure in run.failures:
-        counts[failure.estimator] += failure.times
-    if counts:
-        listed = ", ".join(f"{label(name)} {count:,}" for name, count in counts.items())
-        figure.get_layout_engine().set(rect=(0, 0.05, 1, 0.95))  # type: ignore[union-attr, call-arg]
-        figure.text(0.01, 0.01, plain(f"Failed replications, left out: {listed}"), color=RED, fontsize=8)
 
 
 def _placed(text: str, where: str) -> str:

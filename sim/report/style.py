@@ -13,7 +13,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, Locator, LogLocator, MaxNLocator, NullFormatter, NullLocator
 
-from sim.report.looks import Look, label, looks_in_use, with_colours
+from sim.report.looks import Latex, Look, looks_in_use, with_colours
 from sim.study.results.jackknife import Measured
 
 _SETTINGS: Any = {
@@ -32,6 +32,7 @@ _SETTINGS: Any = {
     "pdf.fonttype": 42,  # TrueType, which journals accept
     "savefig.dpi": 150,
 }
+_NOTEBOOK_DPI = 110
 # In inches.
 _PANEL_WIDTH = 3.0
 _LEAST_WIDTH = 6.8
@@ -49,7 +50,9 @@ def house_style() -> Iterator[None]:
 
 
 def plain(text: object) -> str:
-    """Text that matplotlib will not read as mathematics."""
+    """Text that matplotlib will not read as mathematics, unless it is marked as `Latex`."""
+    if isinstance(text, Latex):
+        return text.source
     return str(text).replace("$", r"\$")
 
 
@@ -59,6 +62,19 @@ def encoded(figure: Figure, kind: str) -> bytes:
     figure.savefig(buffer, format=kind, metadata={"CreationDate": None} if kind == "pdf" else None)
     figure.set_layout_engine("none")  # it is laid out now, and doing that again would double the next save
     return buffer.getvalue()
+
+
+class _StyledFigure(Figure):
+    """It keeps the house style whenever it is saved, and shows in a notebook without pyplot."""
+
+    def savefig(self, *arguments: Any, **options: Any) -> None:
+        with house_style():
+            super().savefig(*arguments, **options)
+
+    def _repr_png_(self) -> bytes:
+        buffer = BytesIO()
+        self.savefig(buffer, format="png", dpi=_NOTEBOOK_DPI)
+        return buffer.getvalue()
 
 
 class Plot:
@@ -87,7 +103,7 @@ class Plot:
         columns = 2 if (panels, columns) == (4, 3) else min(columns, panels)
         rows = ceil(panels / columns)
         width = max(_PANEL_WIDTH * columns + _SIDE_MARGIN, _LEAST_WIDTH)
-        self.figure = Figure((width, height * rows + _LEGEND_AND_LABEL_HEIGHT), layout="constrained")
+        self.figure: Figure = _StyledFigure((width, height * rows + _LEGEND_AND_LABEL_HEIGHT), layout="constrained")
         grid = self.figure.subplots(rows, columns, sharex=sharex, sharey=sharey, squeeze=False).ravel()
         self.axes: list[Axes] = list(grid[:panels])
         for spare in range(panels, len(grid)):
@@ -109,7 +125,7 @@ class Plot:
         if "color" not in look:
             look = self.look(name) | look
         (drawn,) = axes.plot(x, y, **look)
-        self.explain(label(name), drawn)
+        self.explain(looks_in_use().get(name, Look(name)).label, drawn)
         if error is None:
             return
         low, high = np.subtract(y, error), np.add(y, error)
@@ -138,7 +154,7 @@ class Plot:
         half_widths = [each.interval()[1] - each.value for each in y]
         self.line(axes, name, x, values, half_widths, **look)
 
-    def explain(self, text: str, handle: Any) -> None:
+    def explain(self, text: str | Latex, handle: Any) -> None:
         """Add an entry to the legend, unless it is there."""
         if text:
             self._legend.setdefault(plain(text), handle)
@@ -153,7 +169,7 @@ class Plot:
             axis.set_minor_formatter(NullFormatter())
             axis.set_minor_locator(NullLocator())
 
-    def finish(self, xlabel: str = "", ylabel: str = "") -> Figure:
+    def finish(self, xlabel: str | Latex = "", ylabel: str | Latex = "") -> Figure:
         """Label the axes, and add the legend.
 
         Args:

@@ -31,7 +31,7 @@ def test_verdicts_need_the_whole_interval_on_one_side():
     [
         (["problem.n=5"], 1, "lines"),
         ([], 1, "lines"),
-        (["problem.mean=0,1,2"], 4, "collections"),
+        (["problem.mean=0,1,2"], 3, "collections"),
         (["problem.mean=0,1,2", "seed=0,1"], 4, "lines"),
     ],
 )

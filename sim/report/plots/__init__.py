@@ -1,0 +1,1 @@
+"""Plots of any run: lines, nested loops, zip plots and forest plots."""

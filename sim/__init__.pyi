@@ -4,6 +4,10 @@ from . import policy as policy
 from .errors import InputError as InputError
 from .estimates import Estimate as Estimate
 from .estimates import StandardScores as StandardScores
+from .finished import Run as Run
+from .finished import load as load
+from .report.looks import Latex as Latex
 from .running import run as run
 from .running import simulate as simulate
 from .study.execution.batches import per_replication as per_replication
+from .study.results.elsewhere import performance as performance

@@ -9,6 +9,8 @@ from warnings import warn
 
 from joblib import Parallel, cpu_count, delayed, parallel_config
 
+from sim.finished import Run
+from sim.study.archive.saving import save
 from sim.study.cells import USUAL_BLOCK
 from sim.study.execution import runner
 from sim.study.execution.dispatch import worker_count
@@ -17,9 +19,9 @@ from sim.study.loading.checking import read_settings
 from sim.study.loading.functions import Functions, Sweep, study_of
 from sim.study.loading.rate import checked_rate
 from sim.study.model import Settings, Sizes, Study
+from sim.study.results import run as results
 from sim.study.results.records import write_records
 from sim.study.results.remarks import remarks
-from sim.study.results.run import Run
 from sim.study.storage.folder import Folders, draft_folders, publish
 
 if TYPE_CHECKING:
@@ -39,21 +41,22 @@ def output_folder(out: str | Path, quick: bool) -> Path:
     return Path(out).expanduser() / "quick" if quick else Path(out).expanduser()
 
 
-def write(finished: Run, out: Path, *, raw: bool = False) -> Written:
+def write(finished: results.Run, out: Path, *, raw: bool = False) -> Written:
     """Write a run's summary, tables, figures and claims, in the place of the last run's."""
     from sim.report.render import render  # matplotlib is slow to import, and the work need not wait for it
 
     assert finished.store is not None
     with draft_folders(out) as draft, finished.study.plugins.active():
         write_records(finished, draft.results, raw=raw)
-        section = render(finished, draft.results, draft.figures)
+        section = render(Run.of(finished), draft.results, draft.figures)
+        save(finished, draft.results, section.looks, raw=raw)
         names = draft.names()
         folders = publish(draft, finished.study, out, finished.store)
     section.figures = [figure._replace(png=folders.figures / figure.png.name) for figure in section.figures]
     return Written(section, folders, tuple(map(folders.path, names)))
 
 
-def write_all(runs: Sequence[Run], out: Path) -> list[Written]:
+def write_all(runs: Sequence[results.Run], out: Path) -> list[Written]:
     """`write` each run, on as many cores as the first one's study may use."""
     dismiss_workers()
     jobs = min(worker_count(runs[0].study), cpu_count(), len(runs))
@@ -63,12 +66,12 @@ def write_all(runs: Sequence[Run], out: Path) -> list[Written]:
 
 
 def _finish(study: Study, out: Path | None, *, fresh: bool, raw: bool) -> Run:
-    finished = runner.simulate(study, out, fresh=fresh, raw=raw)
+    finished = Run.of(runner.simulate(study, out, fresh=fresh, raw=raw))
     messages = remarks(finished)
     if out is not None:
         written = write(finished, out, raw=raw)
         messages += [f"report: {error}" for error in written.section.errors]
-        finished = replace(finished, files=written.files, claims=written.section.verdicts)
+        finished = replace(finished, files=written.files, claims=written.section.verdicts, looks=written.section.looks)
     for message in messages:
         warn(message, stacklevel=3)
     return finished

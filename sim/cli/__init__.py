@@ -7,10 +7,10 @@ from typing import Any
 
 import click
 
-from sim.cli import ate, example, listing, market, new, policy, replay, reproduce, run
+from sim.cli import ate, example, listing, market, new, plot, policy, replay, reproduce, run
 from sim.errors import InputError
 
-_COMMANDS = (ate, example, listing, market, new, policy, replay, reproduce, run)
+_COMMANDS = (ate, example, listing, market, new, plot, policy, replay, reproduce, run)
 
 
 class _Commands(click.Group):

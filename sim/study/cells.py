@@ -46,7 +46,7 @@ def new_cell(
     is_batched = callable(getattr(problem, "sample", None))
     if not is_batched:
         _check_generator(problem, name_of(problem_spec))
-        sizes = _in_even_blocks(sizes)
+        sizes = in_even_blocks(sizes)
     data_key = digest(_canonical(problem_spec), _canonical(score_spec), sizes.seed, sizes.block)
     return Cell(
         values=values,
@@ -62,7 +62,7 @@ def new_cell(
     )
 
 
-def _in_even_blocks(sizes: Sizes) -> Sizes:
+def in_even_blocks(sizes: Sizes) -> Sizes:
     """Single replications need no rounding up to whole blocks, and a few slow ones should still use all cores.
 
     The size takes few values, since a run can be extended only with blocks of the same size.

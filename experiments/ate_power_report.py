@@ -2,14 +2,13 @@
 
 from itertools import product
 
-import numpy as np
 import pandas as pd
 from ate_looks import LOOKS
 from matplotlib.figure import Figure
-from scipy.special import ndtri
 
-from sim.report import Measured, Missing, Plot, Report, Run, Verdict, at_least, at_most, every, jackknife, label
+from sim.report import Measured, Missing, Plot, Report, Run, Verdict, at_least, at_most, every, label
 from sim.report.looks import BLACK
+from sim.solving import solve
 
 report = Report(
     "Combining an experiment with history: power",
@@ -49,15 +48,11 @@ def power(run: Run) -> Figure:
 
 
 def units(run: Run, name: str) -> Measured | None:
-    """The n for 80% power, if the sizes span it. The probit of power is nearly linear in √n."""
-    cells = run.along("n", least=2)
-    powers = [cell.mean(name, "rejection") for cell in cells]
-    above = next((place for place, each in enumerate(powers) if each.value >= POWER), 0)
-    if not above or powers[above].value == 1:
+    """The n for 80% power, if the sizes span it."""
+    try:
+        return solve(run, name, key="n", metric="rejection", equals=POWER).root
+    except Missing:
         return None
-    low, high = np.sqrt([cells[above - 1]["n"], cells[above]["n"]])
-    share = jackknife(lambda a, b: (ndtri(POWER) - ndtri(a)) / (ndtri(b) - ndtri(a)), powers[above - 1], powers[above])
-    return jackknife(np.square, low + (high - low) * share)
 
 
 @report.table(

@@ -9,5 +9,6 @@ from .finished import load as load
 from .report.looks import Latex as Latex
 from .running import run as run
 from .running import simulate as simulate
+from .solving import solve as solve
 from .study.execution.batches import per_replication as per_replication
 from .study.results.elsewhere import performance as performance

@@ -16,6 +16,7 @@ from tests.support import ROOT
 
 BLOCK = re.compile(r"(<!-- not run.*?-->\n)?```(\w+)\n(.*?)```", re.DOTALL)
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
+NOTEBOOK = ROOT / "docs" / "simulate.md"  # which test_notebook.py runs
 
 
 def script(page):
@@ -31,7 +32,9 @@ def script(page):
 
 
 @pytest.mark.manual
-@pytest.mark.parametrize("page", [page for page in PAGES if script(page)], ids=lambda page: page.name)
+@pytest.mark.parametrize(
+    "page", [page for page in PAGES if script(page) and page != NOTEBOOK], ids=lambda page: page.name
+)
 def test_examples_run(page, tmp_path):
     environment = os.environ | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
     done = subprocess.run(["bash", "-ec", script(page)], cwd=tmp_path, env=environment, capture_output=True, text=True)

@@ -1,5 +1,6 @@
 """A worker process: it takes batches of blocks from its supervisor, through a pipe, and sends their rows back."""
 
+import gc
 import io
 import mmap
 import os
@@ -82,6 +83,7 @@ class _Run:
         self._bench = Bench(jobs=setup.jobs, streams=self._plugins.streams)
         self._targets: dict[bytes, frozenset[str]] = {}  # by an estimator's key
         self._has_users_modules = False
+        self._settled_modules = len(sys.modules)
         self._plugins.on_loaded = self._note_module
         watch.begin(self._plugins)
         self._active = self._plugins.active()
@@ -106,11 +108,18 @@ class _Run:
                 self._load(task)
                 start = perf_counter()
                 rows += self._rows(task, Guard(self._trail, done, request.fatal))
+                self._settle()
                 done += 1
                 seconds += perf_counter() - start
         links, self._watch.links = self._watch.links, []
         is_reusable = not (self._has_users_modules or self._watch.has_read_data)
         return Reply(rows=rows, links=links, done=range(done), seconds=seconds, is_reusable=is_reusable)
+
+    def _settle(self) -> None:
+        """Libraries are most of the objects that exist, and the garbage collector would visit them again and again."""
+        if len(sys.modules) != self._settled_modules:
+            self._settled_modules = len(sys.modules)
+            gc.freeze()
 
     def _load(self, task: Task) -> None:
         """Import what a task needs, which does not count towards a timeout."""

@@ -86,6 +86,7 @@ class Block:
         drawing = Calls(self.guard)
         for draws in self.draws(drawing):
             for turn in turns if draws.groups else ():
+                draws.has_one_reader_left = turn is turns[-1]
                 turn.take(draws)
                 if len(turns) > 1 and not draws.can_copy:
                     return None

@@ -54,6 +54,7 @@ class Draws:
         self.start, self.stop = start, cell.sizes.block
         self.scorer = getattr(problem, "score", None) if cell.score_spec is None else build(cell.score_spec)
         self.can_copy = True  # if not, each estimator must draw the block for itself
+        self.has_one_reader_left = False
 
     def _pair(self, drawn: Any) -> Drawn:
         if not isinstance(drawn, tuple) or len(drawn) != 2:
@@ -106,6 +107,8 @@ class PlainDraws(Draws):
     @property
     def copy_of_data(self) -> Callable[[Any], Any]:
         """`private`, or a quicker way to the same end."""
+        if self.has_one_reader_left:  # who may as well have the copy that was made when it was drawn
+            return lambda data: data
         return np.ndarray.__copy__ if self._is_simple else self.private
 
     def one_at_a_time(self) -> Callable[[int], Drawn]:

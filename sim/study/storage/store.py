@@ -85,7 +85,9 @@ class Store:
         if path is not None:
             path.parent.mkdir(parents=True, exist_ok=True)
         with self._explained():
-            self._connection = sqlite3.connect(path or "", _ONE_WAIT, isolation_level=None, check_same_thread=False)
+            self._connection = sqlite3.connect(
+                path or "", timeout=_ONE_WAIT, isolation_level=None, check_same_thread=False
+            )
         weakref.finalize(self, self._connection.close)
         self._check()
 

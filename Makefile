@@ -3,7 +3,7 @@ BIN := .venv/bin
 
 .PHONY: reproduce setup test lint manual wheel bench
 
-reproduce: setup
+reproduce: .venv/core
 	$(BIN)/sim reproduce
 
 setup: .venv/installed
@@ -28,4 +28,10 @@ bench: setup
 .venv/installed: pyproject.toml constraints.txt
 	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet --constraint constraints.txt --editable ".[dev]"
+	touch $@ .venv/core
+
+# Reproducing the studies needs none of the tools for development.
+.venv/core: pyproject.toml constraints.txt
+	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable .
 	touch $@

@@ -110,6 +110,10 @@ class BaseEstimates:
         return Shape(df=self.df) if self.errors is None else self.errors.shape(weight, self.df)
 
     def adaptive_shape(self, weight: Array) -> Shape:
-        """The same for a weight that the data chose. It leans on the experiment's variances whatever its size."""
-        shape = self.shape(weight)
-        return replace(shape, df=np.minimum(shape.df, self.shape(np.ones(1)).df))
+        """The same for a weight that the data chose.
+
+        The controls' errors decide such a weight, so they matter even where it leaves them little share. The degrees
+        of freedom are at most the experiment's own, and the skew is taken halfway to the experiment's.
+        """
+        df = np.minimum(self.shape(weight).df, self.shape(np.ones(1)).df)
+        return replace(self.shape((1 + weight) / 2), df=df)

@@ -19,6 +19,8 @@ _ABOVE_ZERO = 1e-300
 # Both were chosen by simulation, as about the narrowest that keep each tail near 2.5% or below.
 _LONG_SIDE = 0.8
 _SHORT_SIDE = 0.5
+_SHORTEST_SIDE = 0.6  # as a share of Student's: the variance cannot fall in a straight line for long
+_USUAL_TAIL = 0.025
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -28,6 +30,12 @@ class Shape:
     df: float | Array = inf
     slope: float | Array = 0.0
     bend: float | Array = 0.0
+
+    @property
+    def _damped_slope(self) -> Array:
+        """Student's quantile would lengthen the skew's part of an interval twice over. This takes out one of them."""
+        student = stdtrit(np.minimum(self.df, _LARGEST_DF), _USUAL_TAIL)
+        return np.asarray(self.slope * ndtri(_USUAL_TAIL) / student)
 
     def reach(self, se: Array, z: float | Array) -> tuple[Array, Array]:
         """How far below and above the estimate an interval ends, if in large samples it is ± z · se.
@@ -41,17 +49,18 @@ class Shape:
             centre = damped * slope / 2
             return np.asarray(centre + np.sqrt(centre**2 + damped * se**2))
 
-        long = np.maximum(root(_LONG_SIDE * np.abs(self.slope), self.bend), q * se)
-        short = root(-_SHORT_SIDE * np.abs(self.slope), 0.0)
+        growth = abs(self._damped_slope)
+        long = np.maximum(root(_LONG_SIDE * growth, self.bend), q * se)
+        short = np.maximum(root(-_SHORT_SIDE * growth, 0.0), _SHORTEST_SIDE * q * se)
         rises = np.greater(self.slope, 0)
         return np.where(rises, short, long), np.where(rises, long, short)
 
     def normal_score(self, se: Array, distance: Array) -> Array:
         """The z at which the interval ends `distance` above the estimate: the inverse of `reach`."""
-        growth = self.slope * distance
+        growth = self._damped_slope * distance
         on_long_side = np.maximum(_LONG_SIDE * growth - self.bend * distance**2, 0)
         variance = se**2 + np.where(growth > 0, on_long_side, _SHORT_SIDE * growth)
-        q = abs(distance) / np.sqrt(np.maximum(variance, _ABOVE_ZERO))
+        q = abs(distance) / np.sqrt(np.maximum(variance, (_SHORTEST_SIDE * se) ** 2 + _ABOVE_ZERO))
         return np.asarray(-ndtri(stdtr(np.minimum(self.df, _LARGEST_DF), -q)))
 
 

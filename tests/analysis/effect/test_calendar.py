@@ -99,3 +99,13 @@ def test_fitting_a_long_log_recovers_its_market():
     np.testing.assert_allclose(fitted.slopes, true.slopes, atol=0.02)
     np.testing.assert_allclose(fitted.means, true.means, atol=0.8)
     np.testing.assert_allclose(fitted.factors, true.factors, rtol=0.06, atol=0.08)
+
+
+@pytest.mark.parametrize("spelling", ["numbers", "clock text"])
+def test_a_gap_in_every_day_is_refused_unless_it_is_allowed(spelling):
+    kept = [table.query("step != 12") for table in long_tables(draw())]
+    tables = [table.assign(step=SPELLINGS[spelling](table)[1]) for table in kept]
+    with pytest.raises(sim.InputError, match=r"'step' jumps from (5.5 to 6.5|11:30 to 13:30).*allow_gaps"):
+        sim.ate.estimate(*tables, **COLUMNS)
+    closed = [table.assign(step=table["step"].rank(method="dense")) for table in kept]
+    assert sim.ate.estimate(*tables, **COLUMNS, allow_gaps=True).base == sim.ate.estimate(*closed, **COLUMNS).base

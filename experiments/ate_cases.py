@@ -1,11 +1,13 @@
 """Cases of the ATE studies, where their settings are not a plain product."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from math import ceil
 from typing import Any, get_args
 
-from sim.ate import Trial
-from sim.ate.truth import Regime
+from sim.arrays import Array
+from sim.ate import Estimate, Trial
+from sim.ate.truth import Regime, Truth
 
 Cases = list[dict[str, Any]]
 
@@ -32,3 +34,22 @@ def penalty_cases(
     """For `expand`: turn the case `penalty` into a grid of Lasso's penalties and biases."""
     grid = [{"estimators.lasso.rule.penalty": each, "problem.shift_sd": bias} for each in penalties for bias in biases]
     return grid if case == "penalty" else [{}]
+
+
+@dataclass(frozen=True)
+class TailTrial(Trial):
+    """A trial that also scores the side on which an interval misses."""
+
+    def score(self, output: Estimate | Array, truth: Truth) -> dict[str, Array]:
+        """The usual scores, and whether the whole interval is `too_low` or `too_high`."""
+        scores = truth.score(output)
+        if isinstance(output, Estimate):
+            scores["too_low"] = output.high < truth.effect
+            scores["too_high"] = output.low > truth.effect
+        return scores
+
+
+def effect_cases(problem: Trial) -> Cases:
+    """For `expand`: no effect, and the design's own. `bounded` is told the true bias, which is its hardest case."""
+    bound = {"estimators.bounded.max_bias": round(abs(problem.truth.bias), 4)}
+    return [{"problem.effect": effect, **bound} for effect in (0, problem.effect)]

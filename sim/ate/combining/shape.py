@@ -30,6 +30,7 @@ class Shape:
     df: float | Array = inf
     slope: float | Array = 0.0
     bend: float | Array = 0.0
+    shortest_side: float = _SHORTEST_SIDE
 
     @property
     def _damped_slope(self) -> Array:
@@ -51,7 +52,7 @@ class Shape:
 
         growth = abs(self._damped_slope)
         long = np.maximum(root(_LONG_SIDE * growth, self.bend), q * se)
-        short = np.maximum(root(-_SHORT_SIDE * growth, 0.0), _SHORTEST_SIDE * q * se)
+        short = np.maximum(root(-_SHORT_SIDE * growth, 0.0), self.shortest_side * q * se)
         rises = np.greater(self.slope, 0)
         return np.where(rises, short, long), np.where(rises, long, short)
 
@@ -60,7 +61,7 @@ class Shape:
         growth = self._damped_slope * distance
         on_long_side = np.maximum(_LONG_SIDE * growth - self.bend * distance**2, 0)
         variance = se**2 + np.where(growth > 0, on_long_side, _SHORT_SIDE * growth)
-        q = abs(distance) / np.sqrt(np.maximum(variance, (_SHORTEST_SIDE * se) ** 2 + _ABOVE_ZERO))
+        q = abs(distance) / np.sqrt(np.maximum(variance, (self.shortest_side * se) ** 2 + _ABOVE_ZERO))
         return np.asarray(-ndtri(stdtr(np.minimum(self.df, _LARGEST_DF), -q)))
 
 
@@ -104,6 +105,8 @@ class EffectErrors:
             df=np.minimum(1 / np.maximum(inverse_df, 1 / _LARGEST_DF), most_df),
             slope=(expected_shares * gradient * growth).sum(axis=0),
             bend=np.where(means.two_valued, (expected_shares**2 * means.unit_variance).sum(axis=0), 0),
+            # A logarithm's variance rises again on both sides, as either arm's mean nears 0, so neither is cut short.
+            shortest_side=1.0 if self.curvature.any() else _SHORTEST_SIDE,
         )
 
 

@@ -5,7 +5,7 @@ import pytest
 
 from sim.analysis.effect.frames import Pair, Roles
 from sim.analysis.examples import example_tables
-from sim.ate import Efficient, Fixed, MarketTrial, Pessimistic, Recipe, Trial, Weighted, log_ratio
+from sim.ate import Efficient, Fixed, MarketTrial, Pessimistic, Recipe, Trial, Weighted, log_odds_ratio, log_ratio
 
 
 def pair_of(experiment, history, outcome, treatment, covariates=(), day=None, step=None):
@@ -60,3 +60,14 @@ def test_the_means_covariance_is_their_covariance_over_replications(problem):
     observed = np.cov([means.treated, means.control, means.history])
     sds = np.sqrt(observed.diagonal())
     np.testing.assert_allclose((means.covariance.mean(axis=0) - observed) / np.outer(sds, sds), 0, atol=0.15)
+
+
+@pytest.mark.parametrize("estimand", [log_ratio, log_odds_ratio])
+@pytest.mark.parametrize("treated_share", [0.5, 0.9])
+def test_ratios_of_rare_events_cover(estimand, treated_share):
+    """An arm without events has no ratio to estimate."""
+    trial = Trial(n=300, event_rate=0.03, effect=0, shift_sd=2, treated_share=treated_share)
+    data, _ = trial.sample(np.random.default_rng(0), 1000)
+    result = Weighted(Pessimistic(), estimand=estimand)(data)
+    has_events = np.minimum(*(np.vecdot(data.outcome, arm) for arm in (data.treated, ~data.treated))) > 0
+    assert result.excludes_zero[has_events].mean() < 0.06

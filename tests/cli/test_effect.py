@@ -57,3 +57,13 @@ def test_market_writes_the_market_that_python_fits(cli):
     np.testing.assert_allclose(
         written["means"], city.groupby("hour")[["demand", "drivers", "income"]].mean(), rtol=1e-4
     )
+
+
+def test_the_answer_comes_first_and_the_other_rules_on_request(step_function, cli):
+    words = *step_function[:-1], "--treated", "1", "--estimand", "ratio", "--randomisations", "99"
+    short, full = (" ".join(cli(*words, *more)[1].split()) for more in ([], ["--all", "--report", "page.html"]))
+    assert short.startswith("The ratio of '1' against '0' is 1.")
+    assert "again 99 times, gives p = 0.0100" in short
+    assert "minimax" not in short
+    assert "minimax" in full
+    assert "se of log" in Path("page.html").read_text("utf-8")

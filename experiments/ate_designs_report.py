@@ -1,6 +1,7 @@
 """Intervals on designs like real trials: small arms, skew, rare events, uneven clusters and small levels."""
 
 from collections.abc import Iterable, Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -76,7 +77,7 @@ def designs(run: Run) -> Figure:
         }
         for axes, measured in columns.items():
             values, errors = [each.value for each in measured], [2 * each.se for each in measured]
-            look = plot.look(name) | {"linestyle": "none"}
+            look: dict[str, Any] = plot.look(name) | {"linestyle": "none"}
             plot.explain(label(name), axes.errorbar(values, places, xerr=errors, **look))
     coverage.axvline(LEVEL, color=BLACK, linewidth=0.8)
     coverage.set_title("Least coverage")

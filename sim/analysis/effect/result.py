@@ -97,13 +97,22 @@ class Result(Displayed):
 
     def paragraphs(self, *, everything: bool = False) -> list[str]:
         """The answer and what the history added; with `everything`, also how the covariates were used."""
+        findings = words.Findings(
+            table=self.table,
+            means=self.means,
+            balance=self.balance,
+            diagnostics=self.diagnostics,
+            scale=self.scale,
+            reweighted=self.log_ratios is not None,
+            formatter=self.formatter,
+        )
         return [
-            words.answer(self),
-            words.borrowing(self),
-            *words.tipping(self),
-            *(words.adjustment(self) if everything else []),
+            words.answer(findings),
+            words.borrowing(findings),
+            *words.tipping(findings),
+            *(words.adjustment(findings) if everything else []),
             *(f"Caution: {text}" for text in self.diagnostics.cautions),
-            *words.left_out(self),
+            *words.left_out(findings),
         ]
 
     @property

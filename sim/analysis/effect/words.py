@@ -1,19 +1,33 @@
 """A result in words: the answer, what the history added, and what to look out for."""
 
+from collections.abc import Callable
+from dataclasses import dataclass
 from math import inf, isnan, log
-from typing import TYPE_CHECKING
 
-from sim.analysis.effect.diagnostics import DataDiagnostics, SingleStageDiagnostics
+import pandas as pd
+
+from sim.analysis.effect.diagnostics import DataDiagnostics, Diagnostics, SingleStageDiagnostics
 from sim.analysis.effect.methods import EDO, HEADLINE
+from sim.analysis.effect.scales import Scale
 from sim.errors import counted
 from sim.files.text import rounding
-
-if TYPE_CHECKING:
-    from sim.analysis.effect.result import Result
 
 _WITHIN_NOISE = 2  # standard errors of the estimated bias
 _LEAST_P = 1e-4  # that is written out
 _NOTICEABLE = 0.0005  # a change in an interval's length that does not round to 0.0%
+
+
+@dataclass(frozen=True, kw_only=True)
+class Findings:
+    """The parts of a `Result` that are put into words."""
+
+    table: pd.DataFrame
+    means: pd.DataFrame
+    balance: pd.DataFrame
+    diagnostics: Diagnostics
+    scale: Scale
+    reweighted: bool  # whether the history was
+    formatter: Callable[[float], str]
 
 
 def p_text(p_value: float) -> str:
@@ -30,7 +44,7 @@ def _p_equals(p_value: float) -> str:
     return f"p {p_text(p_value)}" if p_value < _LEAST_P else f"p = {p_text(p_value)}"
 
 
-def answer(result: "Result") -> str:
+def answer(result: Findings) -> str:
     """The headline with its interval and p-value, and the arms' means."""
     facts, number, scale = result.diagnostics, result.formatter, result.scale
     row = result.table.loc[HEADLINE.name]
@@ -53,7 +67,7 @@ def answer(result: "Result") -> str:
     return " ".join(sentences)
 
 
-def borrowing(result: "Result") -> str:
+def borrowing(result: Findings) -> str:
     """What the history changed, and why not more."""
     facts, number = result.diagnostics, result.formatter
     if isinstance(facts, DataDiagnostics) and not facts.overlap:
@@ -75,7 +89,7 @@ def borrowing(result: "Result") -> str:
     )
 
 
-def _length(result: "Result", name: str) -> float:
+def _length(result: Findings, name: str) -> float:
     """That of a row's interval, on the scale on which it was estimated."""
     low, high = result.table.loc[name, ["low", "high"]]
     if not result.scale.is_ratio:
@@ -83,7 +97,7 @@ def _length(result: "Result", name: str) -> float:
     return log(high / low) if low else inf
 
 
-def _nothing_borrowed(result: "Result") -> str:
+def _nothing_borrowed(result: Findings) -> str:
     facts = result.diagnostics
     history_mean = result.means.at["history", "mean"]
     if isinstance(facts, SingleStageDiagnostics) and isnan(history_mean):
@@ -100,7 +114,7 @@ def _nothing_borrowed(result: "Result") -> str:
     )
 
 
-def tipping(result: "Result") -> list[str]:
+def tipping(result: Findings) -> list[str]:
     """What a bound on the bias would add, where it would change the conclusion."""
     point = result.diagnostics.tipping_point
     if point == inf:
@@ -116,7 +130,7 @@ def tipping(result: "Result") -> list[str]:
     ]
 
 
-def adjustment(result: "Result") -> list[str]:
+def adjustment(result: Findings) -> list[str]:
     """How the covariates were used."""
     facts = result.diagnostics
     if result.balance.empty or not isinstance(facts, SingleStageDiagnostics):
@@ -125,7 +139,7 @@ def adjustment(result: "Result") -> list[str]:
     sentences = [
         f"The history differs from the experiment most in {before.idxmax()}, by {before.max():.2f} standard deviations."
     ]
-    if result.log_ratios is not None:
+    if result.reweighted:
         sentences.append(
             f"After reweighting, the largest gap is {after.max():.2f}, and the history's {facts.history_rows:,} rows "
             f"count as {facts.effective_history_rows:,.0f}."
@@ -135,7 +149,7 @@ def adjustment(result: "Result") -> list[str]:
     return [" ".join(sentences)]
 
 
-def left_out(result: "Result") -> list[str]:
+def left_out(result: Findings) -> list[str]:
     """The rows that were not used, and why; then the remarks on how the tables were read."""
     facts = result.diagnostics
     if not isinstance(facts, DataDiagnostics):

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from html import escape
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
@@ -17,6 +17,8 @@ if TYPE_CHECKING:
 
     from sim.report.journal import Table
     from sim.report.selection import Labels, Names
+
+_MOST_SHOWN = 100  # cells, when a run shows itself
 
 
 @dataclass(frozen=True, repr=False)
@@ -118,15 +120,23 @@ class Run(results.Run):
             counted(counts[0], "replication") if len(counts) == 1 else f"{counts[0]:,} to {counts[-1]:,} replications"
         )
         sizes = f"{counted(len(self.cells), 'cell')} of {replications}"
+        if len(self.cells) > _MOST_SHOWN:
+            sizes += f", of which the first {_MOST_SHOWN} are shown"
         lacks = [self.origin.lacks] if self.origin is not None and self.origin.lacks else []
         return [f"{self.study.run_name}: {sizes}. Monte-Carlo standard errors are in brackets.", *lacks]
 
+    def _first_results(self) -> "Table":
+        if len(self.cells) <= _MOST_SHOWN:
+            return self.table()
+        rows = [*self.study.columns.values(), "estimator"]  # with the keys that only later cells differ in
+        return replace(self, cells=self.cells[:_MOST_SHOWN]).table(rows=rows, columns="metric")
+
     def __repr__(self) -> str:
-        return "\n".join([*self._heading(), repr(self.table()) if self.cells else ""])
+        return "\n".join([*self._heading(), repr(self._first_results()) if self.cells else ""])
 
     def _repr_html_(self) -> str:
         words = "".join(f"<p>{escape(text)}</p>" for text in self._heading())
-        return words + (self.table()._repr_html_() if self.cells else "")
+        return words + (self._first_results()._repr_html_() if self.cells else "")
 
 
 def load(folder: str | Path) -> Run:

@@ -19,7 +19,7 @@ from sim.report.parts import Part, Report
 from sim.report.plots.panels import note_failures
 from sim.report.rates import rate_report
 from sim.report.style import encoded, house_style
-from sim.report.tables import write_table
+from sim.report.tables import with_flat_header, write_table
 from sim.study.results.run import Failure, Run
 from sim.study.results.tally import Missing
 
@@ -182,7 +182,7 @@ class _Writer:
         frame = part.make(run)
         write_table(frame, self.results / part.name)
         if part.caption:
-            self.section.tables.append(CaptionedTable(frame, part.caption))
+            self.section.tables.append(CaptionedTable(with_flat_header(frame), part.caption))
 
 
 def _write_own_parts(run: Run, report: Report, writer: _Writer) -> None:

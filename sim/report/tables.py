@@ -87,12 +87,17 @@ def _spanning(headers: list[list[str]], level: int) -> list[str]:
     return [rf"\multicolumn{{{len(list(columns))}}}{{c}}{{{labels[-1]}}}" for labels, columns in runs]
 
 
+def with_flat_header(frame: pd.DataFrame) -> pd.DataFrame:
+    """The frame with one line of labels, for where a label cannot span columns."""
+    names = [", ".join(str(label) for label in _levels(labels) if label != "") for labels in frame.columns]
+    return frame.set_axis(names, axis="columns")
+
+
 def _with_error_columns(frame: pd.DataFrame) -> pd.DataFrame:
     """Plain numbers, with each standard error in a column NAME_se."""
     columns = []
-    for labels, column in frame.items():
-        name = ", ".join(str(label) for label in _levels(labels) if label != "")
-        columns.append(column.map(lambda cell: cell.value if isinstance(cell, Measured) else cell).rename(name))
+    for name, column in with_flat_header(frame).items():
+        columns.append(column.map(lambda cell: cell.value if isinstance(cell, Measured) else cell))
         if any(isinstance(cell, Measured) for cell in column):
             errors = column.map(lambda cell: cell.se if isinstance(cell, Measured) else None)
             columns.append(errors.rename(f"{name}_se"))

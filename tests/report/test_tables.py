@@ -1,6 +1,7 @@
 """Tables for a journal."""
 
 import re
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -9,6 +10,7 @@ import pytest
 import sim
 from sim.report import Measured
 from sim.report.journal import Table
+from tests.support import present, simulated
 
 
 @pytest.fixture(scope="module")
@@ -81,3 +83,20 @@ def test_a_run_shows_itself_and_its_names_stay_text(run):
 def test_a_table_that_cannot_be_made_is_refused(run, arguments, message):
     with pytest.raises(sim.InputError, match=message):
         run.table(**arguments)
+
+
+def test_a_report_can_use_the_run_s_own_table_and_plot(mine, write):
+    write(
+        "mine_report.py",
+        """
+        from sim.report import Report
+        report = Report("Mine", axes=("n",))
+        report.table("both", "Both.")(lambda run: run.table(columns="estimator"))
+        report.figure("forest")(lambda run: run.plot(kind="forest"))
+        """,
+    )
+    section = present(simulated(mine), Path())
+    assert not section.errors
+    assert [figure.png.name for figure in section.figures] == ["forest.png"]
+    assert list(section.tables[0].frame)[:3] == ["n", "mse, mean", "mse, shrunk"]
+    assert list(pd.read_csv("results/mine/both.csv"))[:3] == ["n", "mse, mean", "mse, mean_se"]

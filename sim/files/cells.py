@@ -57,6 +57,8 @@ class Cells:
         values = column.to_numpy(object)
         type_codes, types = pd.factorize(np.frompyfunc(type, 1, 1)(values))
         is_typed = np.array([issubclass(kind, _NUMBER_TYPES) for kind in types], bool)[type_codes]
+        if is_typed.all():
+            return cls(column, where, typed=values.astype(np.float64), text=None)
         typed = np.where(is_typed, values, np.nan).astype(np.float64)
         text = pd.Series(np.where(is_typed, None, values), dtype=object).astype("string")
         return cls(column, where, typed=typed, text=_as_arrow(text))

@@ -222,7 +222,7 @@ class Table:
 def _is_nested(column: pd.Series) -> bool:
     if column.dtype.kind not in "OV" or isinstance(column.dtype, pd.StringDtype):
         return False
-    return any(map(pd.api.types.is_list_like, column.iloc[:100]))
+    return any(map(pd.api.types.is_list_like, column.array[:100]))
 
 
 def distinct_roles(**roles: object) -> None:

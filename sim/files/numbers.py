@@ -19,7 +19,7 @@ WORDS = {"true": "1", "false": "0", "yes": "1", "no": "0"}
 _THOUSANDS = {".": r"[, '’\x{a0}\x{202f}]", ",": r"[. '’\x{a0}\x{202f}]"}  # the separators beside each decimal mark
 _UNIT = r"%|[a-z]{0,2}\$|\p{Sc}|usd|eur|gbp|chf|jpy|zł|kč"
 _SPACE = r"[ \x{a0}\x{202f}]*"
-_FIRST_ROWS = 500  # that are searched for the decimal mark before all are
+_FIRST_ROWS = 100  # that are searched for the decimal mark before all are
 
 
 class Parsed(NamedTuple):
@@ -55,11 +55,12 @@ def decimal_mark(columns: Mapping[str, pa.ChunkedArray], rows: pd.Index, separat
 def _shown_mark(columns: list[pa.ChunkedArray]) -> str | None:
     """The mark that more cells need in order to be numbers, if any cell needs one."""
     tidy = _tidy(pa.chunked_array([chunk for text in columns for chunk in text.chunks], pa.string()))
-    bare = _bare(tidy)
-    fits_dot = _is_number(bare, ".")
-    in_dollars_or_pounds = pc.match_substring_regex(tidy, r"^[(+-]?[$£]\d+,\d{3}\)?$")
-    fits_comma = pc.and_not(_is_number(bare, ","), in_dollars_or_pounds)
-    dots = _count(pc.and_not(fits_dot, fits_comma))
+    is_plain = pc.match_substring_regex(tidy, r"^[-\d.,]*$")
+    others = tidy.filter(pc.invert(is_plain))
+    bare = pa.chunked_array([*tidy.filter(is_plain).chunks, *_bare(others).chunks], pa.string())
+    fits_dot, fits_comma = _is_number(bare, "."), _is_number(bare, ",")
+    in_dollars_or_pounds = pc.match_substring_regex(others, r"^[(+-]?[$£]\d+,\d{3}\)?$")
+    dots = _count(pc.and_not(fits_dot, fits_comma)) + _count(in_dollars_or_pounds)
     commas = _count(pc.and_not(fits_comma, fits_dot))
     if not dots and not commas:
         return None

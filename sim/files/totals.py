@@ -38,7 +38,7 @@ def named_totals(frame: pd.DataFrame, mark: str) -> Totals | None:
     All such rows must agree in one column, so that a category called Total or Average stays a category.
     """
     is_named = _named_rows(frame)
-    if is_named is None or np.count_nonzero(~is_named) < 2:
+    if not is_named.any() or np.count_nonzero(~is_named) < 2:
         return None
     rows = np.flatnonzero(is_named)
     doubtful = None
@@ -76,18 +76,16 @@ def unnamed_total(columns: Mapping[str, NDArray[np.float64]]) -> Totals | None:
     return None
 
 
-def _named_rows(frame: pd.DataFrame) -> NDArray[np.bool_] | None:
+def _named_rows(frame: pd.DataFrame) -> NDArray[np.bool_]:
     """Only a column that has such a name at one of its ends is searched."""
-    if all(dtype.kind in "biuf" for dtype in frame.dtypes):
-        return None
-    ends = np.vstack([frame.iloc[:1].to_numpy(object), frame.iloc[-_LAST_ROWS:].to_numpy(object)])
-    places = [place for place, cells in enumerate(ends.T) if any(map(_is_name, cells))]
-    if not places:
-        return None
+    ends = [0, *range(max(len(frame) - _LAST_ROWS, 1), len(frame))] if len(frame) else []
     is_named = np.zeros(len(frame), bool)
-    for place in places:
+    for place, dtype in enumerate(frame.dtypes):
+        if dtype.kind not in "OU":
+            continue
         column = frame.iloc[:, place]
-        is_named |= column.isin(list(filter(_is_name, column.unique()))).to_numpy(bool)
+        if any(_is_name(column.array[row]) for row in ends):
+            is_named |= column.isin(list(filter(_is_name, column.unique()))).to_numpy(bool)
     return is_named
 
 

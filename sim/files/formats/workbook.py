@@ -18,7 +18,8 @@ from sim.files.formats.limits import MOST_SHEET_CELLS, require_size
 _SMALL_SHEET = 2_000_000  # cells; a larger one must not be nearly empty
 _LEAST_FILLED = 0.01
 _CHUNK_BYTES = 2**22
-_FILLED_CELL = re.compile(rb"""<(?:\w+:)?c\s[^>]*?\br=["']([A-Z]+)(\d+)[^>]*(?<!/)>""")
+_FILLED_CELL = re.compile(rb"""r=["']([A-Z]+)\d+["'][^<>/]*>""")  # <c r="B7">, but not the empty <c r="B7"/>
+_LAST_FILLED_CELL = re.compile(rb"""(?s).*r=["'][A-Z]+(\d+)["'][^<>/]*>""")
 _ODS = "{urn:oasis:names:tc:opendocument:xmlns:table:1.0}"
 _EXACT_INTEGERS = 2**53
 
@@ -114,11 +115,11 @@ def _xlsx_extent(xml: IO[bytes]) -> _Extent:
     while chunk := xml.read(_CHUNK_BYTES):
         text, _, rest = (unfinished + chunk).rpartition(b"<")
         unfinished = b"<" + rest[:_CHUNK_BYTES]
-        if cells := _FILLED_CELL.findall(text):
-            letters, numbers = zip(*cells, strict=True)
-            extent.rows = max(extent.rows, *map(int, set(numbers)))
+        if last := _LAST_FILLED_CELL.match(text):
+            letters = _FILLED_CELL.findall(text)
+            extent.rows = max(extent.rows, int(last[1]))
             extent.columns = max(extent.columns, *map(_column_number, set(letters)))
-            extent.filled += len(cells)
+            extent.filled += len(letters)
     return extent
 
 

@@ -5,6 +5,8 @@ from math import ceil
 from pathlib import Path
 
 import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 from matplotlib.figure import Figure
 
 from sim.analysis.policy.result import Advice
@@ -13,6 +15,7 @@ from sim.report.page import write_analysis
 from sim.report.style import Plot, plain
 
 _MOST_POINTS, _MOST_ACTIONS = 3000, 8
+_MOST_DAYS = 500_000  # from 1970; matplotlib fails beyond the year 9999, which databases write for never
 _BINS = 30
 
 
@@ -25,6 +28,16 @@ def _heaviest_columns(advice: Advice) -> tuple[int, int | None]:
     weights = np.array(list(advice.policy.weights.values()))
     places = sorted(np.argsort(-weights, kind="stable")[:2].tolist())
     return places[0], places[1] if len(places) > 1 else None
+
+
+def _mark_dates(axes: Axes, advice: Advice) -> None:
+    """Write dates along an axis whose column holds them. Matplotlib too counts them in days since 1970."""
+    design = advice.policy.design
+    for axis, place in zip((axes.xaxis, axes.yaxis), _heaviest_columns(advice), strict=True):
+        in_calendar = abs(axis.get_view_interval()).max() < _MOST_DAYS
+        if place is not None and design.kinds.get(design.names[place]) == "date" and in_calendar:
+            ticks = AutoDateLocator(minticks=3, maxticks=7)  # type: ignore[no-untyped-call]
+            axis.set(major_locator=ticks, major_formatter=ConciseDateFormatter(ticks))  # type: ignore[no-untyped-call]
 
 
 def decisions(advice: Advice) -> Figure:
@@ -45,6 +58,7 @@ def decisions(advice: Advice) -> Figure:
     rest = ~table["action"].isin(commonest).to_numpy()
     if rest.any():
         plot.line(plot.axes[0], "other actions", x[rest], y[rest], color=BLACK, marker=".", linestyle="none")
+    _mark_dates(plot.axes[0], advice)
     return plot.finish(names[across], "estimated reward" if up is None else names[up])
 
 
@@ -66,6 +80,7 @@ def coverage(advice: Advice) -> Figure:
     for level, (name, rows, look) in enumerate(groups):
         y = np.full(len(rows), level) if up is None else rows[:, up]
         plot.line(scatter, name, rows[:, across], y, linestyle="none", **look)
+    _mark_dates(scatter, advice)
     scatter.set_xlabel(plain(names[across]))
     if up is None:
         scatter.yaxis.set_visible(False)

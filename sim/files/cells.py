@@ -77,7 +77,7 @@ class Cells:
         """Read the column as a `number`, a `date` or `either`, or refuse it."""
         if self.column.dtype.kind == "M":
             if kind == "number":
-                self._refuse(self.column.notna().to_numpy(), "number", kind)
+                self._refuse_dates()
             return self._as_dates(typed_days(self.column))
         parsed = self.parsed(mark)
         if kind == "date":
@@ -85,6 +85,8 @@ class Cells:
         if not parsed.is_text.any():
             return self._numbers(parsed)
         if kind == "number":
+            if np.isnan(parsed.numbers).all() and parse_dates(self.text) is not None:
+                self._refuse_dates()
             self._refuse(parsed.is_text, "number", kind)
         return self._dates(parsed, kind, date_order) or self._labels(parsed)
 
@@ -98,6 +100,12 @@ class Cells:
             f"the first is {self.cell(int(faulty.argmax()))}. Correct or empty such cells"
         )
         raise InputError(f"{fault}; or, {IF_LABELS}" if kind == "either" else fault)
+
+    def _refuse_dates(self) -> NoReturn:
+        raise InputError(
+            f"{self.where} holds dates, such as {self.cell(int(self.column.notna().argmax()))}, where numbers are "
+            "needed; if another file has these dates as numbers, write them the same way in both"
+        )
 
     def _numbers(self, parsed: Parsed) -> Meaning:
         if parsed.units is None:

@@ -137,6 +137,8 @@ class Table:
         column = frame.iloc[:, place]
         if _is_nested(column):
             raise InputError(f"{self.source}: column {name!r} holds lists or records; use a column of single values")
+        if column.dtype.type is bytes:  # such as a UUID, which may name a cluster
+            return column.astype(object).map(str, na_action="ignore")
         # Stata and SPSS store codes, with a label for each. They are categories if every code has one.
         names = frame.attrs.get("value_labels", {}).get(column.name)
         if names and self.kinds[name] != "number" and column.dropna().isin(list(names)).all():

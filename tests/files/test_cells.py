@@ -144,7 +144,7 @@ def test_dates_in_text_match_the_standard_library(form):
 )
 def test_typed_dates_and_months(cells):
     assert table(cells).numbers("x") == days("2024-01-01", "2024-03-01")
-    with pytest.raises(InputError, match="2 cells with no number"):
+    with pytest.raises(InputError, match="holds dates, such as"):
         table(cells, "number")
 
 

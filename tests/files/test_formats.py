@@ -135,6 +135,12 @@ def test_the_target_s_other_columns_come_back_unchanged(cli):
     assert lines[2].startswith("1152921504606846977,[],,,,,,,30,")
 
 
+def test_bytes_and_views_of_text_can_be_labels():
+    pq.write_table(pa.table({"a": pa.array("xyx", pa.string_view()), "b": [b"\xff", b"y", b"\xff"]}), "a.parquet")
+    table = Table(read_table(Path("a.parquet"), []), "t", {"a": "either", "b": "either"})
+    assert table.labels("a").codes.tolist() == table.labels("b").codes.tolist() == [0, 1, 0]
+
+
 def test_text_and_workbook_columns_come_back_unchanged():
     text = "x,zip,,\n1,00123,NA,\n2,1234567890123456789,1e5, a \n"
     write_rows(read(text), Path("out.csv"))

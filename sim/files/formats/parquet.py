@@ -20,6 +20,10 @@ def read_parquet(data: bytes, source: str) -> pd.DataFrame:
 
 
 def _dtype(kind: pa.DataType) -> pd.ArrowDtype | None:
+    if pa.types.is_string_view(kind):  # which pandas cannot work with
+        return pd.ArrowDtype(pa.large_string())
+    if pa.types.is_binary_view(kind):
+        return pd.ArrowDtype(pa.large_binary())
     return None if pa.types.is_dictionary(kind) else pd.ArrowDtype(kind)  # a dictionary becomes a categorical
 
 

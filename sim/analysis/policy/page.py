@@ -34,7 +34,7 @@ def _mark_dates(axes: Axes, advice: Advice) -> None:
     """Write dates along an axis whose column holds them. Matplotlib too counts them in days since 1970."""
     design = advice.policy.design
     for axis, place in zip((axes.xaxis, axes.yaxis), _heaviest_columns(advice), strict=True):
-        in_calendar = abs(axis.get_view_interval()).max() < _MOST_DAYS
+        in_calendar = np.abs(axis.get_view_interval()).max() < _MOST_DAYS
         if place is not None and design.kinds.get(design.names[place]) == "date" and in_calendar:
             ticks = AutoDateLocator(minticks=3, maxticks=7)  # type: ignore[no-untyped-call]
             axis.set(major_locator=ticks, major_formatter=ConciseDateFormatter(ticks))  # type: ignore[no-untyped-call]

@@ -90,7 +90,8 @@ def zip_plot(run: Run) -> Figure:
     for axes, name in zip(plot.axes, names, strict=True):
         output = block.output(name)
         effect = block.truth.effect
-        ratio = abs(output.estimate - effect) / (output.high - output.estimate)
+        end_towards_truth = np.where(effect > output.estimate, output.high, output.low)
+        ratio = (effect - output.estimate) / (end_towards_truth - output.estimate)
         order = np.argsort(ratio)
         colours = np.where(ratio[order] > 1, RED, GREY).tolist()
         axes.hlines(

@@ -9,6 +9,7 @@ import os
 import platform
 from collections.abc import Callable, Mapping
 from contextlib import suppress
+from glob import glob
 from pathlib import Path
 from typing import Literal, NamedTuple, Self, TypeAlias
 
@@ -32,10 +33,9 @@ Kind = Literal[
 ]
 Stamp: TypeAlias = str | None  # None: there is no such thing
 
-_DATA_SETS = (".parquet", ".pq", ".zarr")  # folders that are read as one table or array
-
-# One thread each, so that no sum depends on the machine's cores; and one order for sets of text.
-WORKER_VARIABLES = {"PYTHONHASHSEED": "0"} | dict.fromkeys(
+# One thread each, so that no sum depends on the machine's cores; no processes of joblib's, whose reading could
+# not be seen; and one order for sets of text.
+WORKER_VARIABLES = {"PYTHONHASHSEED": "0", "JOBLIB_MULTIPROCESSING": "0"} | dict.fromkeys(
     [f"{library}_NUM_THREADS" for library in ("OMP", "OPENBLAS", "MKL", "BLIS", "NUMBA", "NUMEXPR")]
     + ["VECLIB_MAXIMUM_THREADS"],
     "1",
@@ -75,13 +75,14 @@ class Link(NamedTuple):
 
 
 def file_stamp(name: str) -> Stamp:
-    """A file's digest. A folder that is read as one data set goes by the sizes and times of its files."""
+    """A file's digest. A folder or a pattern that is read as one data set goes by the sizes and times of its files."""
     path = Path(name)
     with suppress(OSError, ValueError):
         if path.is_file():
             return digest_of_file(path)
-        if path.is_dir() and path.suffix in _DATA_SETS:
-            files = [(str(file), file.stat()) for file in sorted(path.rglob("*"))]
+        members = path.rglob("*") if path.is_dir() else map(Path, glob(name, recursive=True))  # noqa: PTH207
+        files = [(str(file.absolute()), file.stat()) for file in sorted(members) if file.is_file()]
+        if files:
             return digest([(file, status.st_size, status.st_mtime_ns) for file, status in files]).hex()
     return None
 

@@ -18,6 +18,7 @@ from importlib.util import source_from_cache
 from pathlib import Path
 from types import CodeType, FrameType, ModuleType
 from typing import Any
+from urllib.parse import unquote, urlsplit
 
 from sim.study.storage.libraries import FILE_NAME, in_library, is_users, own_parts, own_version, package_version
 from sim.study.storage.needs import (
@@ -39,6 +40,7 @@ _HOUSEKEEPERS = ("sim.study.", "importlib.metadata", "importlib_metadata", "zipi
 _AUDITED = frozenset(
     [
         "open",
+        "os.fork",
         "os.rename",
         "os.listdir",
         "os.scandir",
@@ -49,6 +51,15 @@ _AUDITED = frozenset(
     ]
 )
 _IMPORTING = ("_fill_cache", "_call_with_frames_removed")  # importlib lists a folder, or runs a module
+_READERS = (
+    "pyarrow",
+    "polars",
+    "h5py",
+    "tables",
+    "netCDF4",
+    "pyreadstat",
+)  # a path of theirs may be a folder or a pattern
+_STARTERS = tuple(f"multiprocessing.popen_{way}" for way in ("spawn_posix", "spawn_win32", "forkserver"))
 _MOST_MEMBERS = 10_000  # a longer list is data, and no list of files
 _ANYONE = ""  # stands for an importer that is none of the user's modules
 
@@ -134,8 +145,12 @@ class Watch:
 
         def noting(path: Any) -> Any:
             text = fspath(path)
-            if not self._thread.is_busy and isinstance(text, str) and FILE_NAME.fullmatch(text):
-                self._unobserved(self._note_event, "os.fspath", (text,), sys._getframe().f_back)
+            if not self._thread.is_busy and isinstance(text, str):
+                caller = sys._getframe().f_back
+                if _is_in_reader(caller):
+                    self._unobserved(self._note_event, "reader", (text,), caller)
+                elif FILE_NAME.fullmatch(text):
+                    self._unobserved(self._note_event, "os.fspath", (text,), caller)
             return text
 
         return noting
@@ -174,8 +189,16 @@ class Watch:
                 self._note_opened(os.fsdecode(path), flags)
             case "os.rename", (_, destination, *_):
                 self._written.add(self._name(os.fsdecode(destination)))
-            case "os.fspath" | "sqlite3.connect" | "ctypes.dlopen", (str() | os.PathLike() as path,):
+            case "reader", (path,):
+                self._note_file("mention", path, existing_only=True)
+            case "os.fspath" | "ctypes.dlopen", (str() | os.PathLike() as path,) if not Path(path).is_dir():
                 self._note_file("mention", os.fsdecode(path), existing_only=True)
+            case "sqlite3.connect", (str() | os.PathLike() as address,):
+                database = os.fsdecode(address)
+                database = unquote(urlsplit(database).path) if database.startswith("file:") else database
+                self._note_mentions([database, f"{database}-wal"], absent_too=True)  # the log has the newest rows
+            case "os.fork", _:
+                self._fresh |= LUCK  # what another process reads cannot be seen from here
             case "subprocess.Popen", (_, words, *_):
                 self._note_mentions(str(words).split() if isinstance(words, str) else words)
             case "os.system", (command,):
@@ -239,9 +262,11 @@ class Watch:
         """Note the files that a config names."""
         self._unobserved(self._note_mentions, [config])
 
-    def _note_mentions(self, values: Iterable[object]) -> None:
+    def _note_mentions(self, values: Iterable[object], *, absent_too: bool = False) -> None:
+        """Most texts name no file, so one that is absent counts only if it looks like a file's name."""
         for text in _texts_in(values):
-            if FILE_NAME.fullmatch(text) or os.path.isfile(text):  # noqa: PTH113 (a long text would raise)
+            is_absent = not os.path.exists(text)  # noqa: PTH110 (a Path raises if the text is long)
+            if (absent_too or FILE_NAME.fullmatch(text)) if is_absent else Path(text).is_file():
                 self._note_file("mention", text)
 
     def link(self, targets: frozenset[str], more: Mapping[Need, Stamp]) -> bytes:
@@ -257,6 +282,8 @@ class Watch:
     def _extend(self) -> None:
         """Add a link with what has been noted since the last."""
         self._note_libraries()
+        if any(name in sys.modules for name in _STARTERS) and Need("luck") not in self._noted:
+            self._fresh |= LUCK
         stamps = dict(self._lasting(self._fresh))
         if stamps:
             self.links.append(Link.after(self._head, stamps))
@@ -332,6 +359,13 @@ class Watch:
 
 def _is_data(name: str) -> bool:
     return not _NO_DATA.search(name) and not in_library(name)
+
+
+def _is_in_reader(frame: FrameType | None) -> bool:
+    """Whether a library that reads in compiled code is handling a path, perhaps through `os.path` or `pathlib`."""
+    while frame is not None and _top(str(frame.f_globals.get("__name__"))) in sys.stdlib_module_names:
+        frame = frame.f_back
+    return frame is not None and _top(str(frame.f_globals.get("__name__"))) in _READERS
 
 
 def _is_housekeeping(frame: FrameType | None) -> bool:

@@ -2,8 +2,10 @@
 
 import os
 import shutil
+import sqlite3
 import subprocess
 import sys
+from contextlib import closing
 from importlib import import_module
 from pathlib import Path
 
@@ -24,6 +26,16 @@ def text(path, template="{}"):
 
 def table(value):
     pd.DataFrame({"k": [value]}).to_parquet("k1.parquet")
+
+
+def data_set(value):
+    Path("sites").mkdir(exist_ok=True)
+    pd.DataFrame({"k": [value]}).to_parquet("sites/part-0.parquet")
+
+
+def database(value):
+    with closing(sqlite3.connect("k1")) as connection, connection:
+        connection.execute(f"PRAGMA user_version = {value}")
 
 
 def many_files(value):
@@ -63,6 +75,16 @@ INPUTS = {
     "a compiled reader": (
         "import pyarrow.parquet as pq" + constant("pq.read_table(f'k{0 + 1}' + chr(46) + 'parquet')['k'][0].as_py()"),
         table,
+    ),
+    "a folder of Parquet files": ("import pandas as pd" + constant("pd.read_parquet('sites')['k'][0]"), data_set),
+    "a database's address": (
+        "import sqlite3"
+        + constant("sqlite3.connect('file:k1?mode=ro', uri=True).execute('PRAGMA user_version').fetchone()[0]"),
+        database,
+    ),
+    "a file read in joblib's tasks": (
+        "from joblib import Parallel, delayed" + constant("Parallel(2)([delayed(np.loadtxt)(f'k{chr(46)}txt')])[0]"),
+        NUMBER,
     ),
     "a folder's listing": (constant("len(list(Path('parts').glob('*')))"), many_files),
 }
@@ -195,3 +217,17 @@ def test_a_new_file_beside_the_study_recomputes_nothing(study, write):
     simulated(path)
     write("notes.txt", "")
     assert simulated(path).computed == 0
+
+
+@pytest.mark.parametrize("way", ["fork", "spawn"])
+def test_blocks_that_started_processes_are_never_used_again(way, study):
+    code = f"""
+import multiprocessing
+def f(data):
+    with multiprocessing.get_context({way!r}).Pool(1) as pool:
+        return data[:, 0] * 0 + pool.apply(os.path.getsize, ["k" + chr(46) + "txt"])
+"""
+    path = study(code, e="mine.f", settings="replications: 50\njobs: 1")
+    for size in (1, 2):
+        Path("k.txt").write_bytes(bytes(size))
+        assert headline(simulated(path)) == {"e": size}

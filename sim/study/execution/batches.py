@@ -4,11 +4,13 @@ import copy
 import dataclasses
 import inspect
 import numbers
+import pickle
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from math import prod
 from types import SimpleNamespace
 from typing import Any, TypeAlias, TypeVar
 
+import cloudpickle
 import numpy as np
 
 from sim.study.spec import parameters
@@ -168,8 +170,19 @@ def private(value: Any) -> Any:
         return kind(map(private, value))
     if kind is dict:
         return {key: private(member) for key, member in value.items()}
-    shared = {id(leaf): leaf.view() for _, leaf in leaves(value) if type(leaf) is np.ndarray and is_constant(leaf)}
-    return copy.deepcopy(value, shared)
+    return copy.deepcopy(value, dict(_special_copies(value)))
+
+
+def _special_copies(nest: Any, depth: int = 0) -> Iterator[tuple[int, Any]]:
+    """The members that `deepcopy` would copy needlessly or not deeply enough, by their ids, each with its copy."""
+    if type(nest) is np.ndarray and is_constant(nest):
+        yield id(nest), nest.view()
+    elif hasattr(type(nest), "iloc"):  # pandas shares the lists and arrays in a frame's cells
+        if object in nest._mgr.get_dtypes().tolist():  # `dtypes` would take four times as long as the copy
+            yield id(nest), pickle.loads(cloudpickle.dumps(nest))
+    elif depth < _DEEPEST and not isinstance(nest, _CONSTANTS):
+        for member in _data_members(nest).values():
+            yield from _special_copies(member, depth + 1)
 
 
 def is_constant(value: Any) -> bool:

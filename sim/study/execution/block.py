@@ -51,7 +51,7 @@ class Block:
             return self.rng()
 
         self.seed_streams("generator", 0)
-        with calls.counting_warnings():
+        with calls.contained():
             problem = build(self.cell.problem_spec)
             batch = BatchDraws(self.cell, problem, calls, new_rng, self.bench) if self.cell.is_batched else None
         if batch is not None:
@@ -61,7 +61,7 @@ class Block:
         while start < self.size:
             if start:
                 self.seed_streams("generator", start)
-            with calls.counting_warnings():
+            with calls.contained():
                 some = PlainDraws(self.cell, problem, calls, rng, start)
             yield some
             start = some.stop
@@ -140,7 +140,7 @@ class Turn:
 
     def take(self, draws: PlainDraws | BatchDraws) -> None:
         """Estimate and score."""
-        with self._calls.counting_warnings():
+        with self._calls.contained():
             call = self.begin(draws)
             if isinstance(draws, BatchDraws) and self.takes_batches:
                 self._take_batches(draws, call)

@@ -4,16 +4,19 @@ Before each call, a worker writes down what it is about to do, in memory that it
 worker dies or takes too long, the supervisor starts another and tells it to count that step as failed.
 """
 
+import os
 import traceback
 import warnings
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, MutableSequence, Sequence
-from contextlib import contextmanager
+from contextlib import chdir, contextmanager
 from dataclasses import dataclass, field
 from enum import IntEnum
 from math import ceil
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
+
+import numpy as np
 
 from sim.errors import InputError
 from sim.study.storage.libraries import in_library
@@ -96,13 +99,14 @@ class Calls:
         self._has_succeeded = False
 
     @contextmanager
-    def counting_warnings(self) -> Iterator[None]:
-        """Count warnings by their message, and show none."""
+    def contained(self) -> Iterator[None]:
+        """Count warnings by their message, and undo changes to their filters, numpy's errors and the folder."""
 
         def count(message: Warning | str, category: type[Warning], *place: Any) -> None:
             self.warnings[_one_line(category, message)] += 1
 
-        with warnings.catch_warnings():
+        # What is not finite is counted as a failure, and needs no warning of numpy's.
+        with warnings.catch_warnings(), np.errstate(all="ignore"), chdir(os.curdir):
             warnings.showwarning = count  # type: ignore[assignment]
             yield
 

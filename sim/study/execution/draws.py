@@ -191,7 +191,7 @@ class BatchDraws(Draws):
         for size in _PROBE_SIZES:
             if key not in self._layouts and size != self.cell.sizes.block:
                 probe = Calls(self._calls.guard)
-                with probe.counting_warnings():
+                with probe.contained():
                     found = probe.attempt(Stage.PROBING, range(size), self._probe)
                 if not isinstance(found, Fault):
                     self._layouts[key] = found

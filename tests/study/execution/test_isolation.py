@@ -28,6 +28,11 @@ CONTAINERS = {
     "dataclass": ("Record(y)", "data.y", "data.y = data.y - 5"),
     "frozen dataclass": ("Frozen({'y': y})", "data.inner['y']", "data.inner['y'] = data.inner['y'] - 5"),
     "data frame": ("pd.DataFrame(y)", "data.to_numpy()", "data.iloc[:] = 0"),
+    "cells of a data frame": (
+        "Box(pd.DataFrame({'y': list(y.copy())}))",
+        "np.stack(data.y['y'])",
+        "[row.fill(0) for row in data.y['y']]",
+    ),
     "what cannot be copied": ("Box((y, threading.Lock()))", "data.y[0]", "data.y = (data.y[0] - 5,)"),
 }
 
@@ -118,3 +123,19 @@ def test_precision_does_not_stop_on_an_event_not_yet_seen(study):
     path = study(constant("(data[:, 0] > 3.09)"), e="mine.f", settings="replications: 100\nblock: 100\njobs: 1")
     assert headline(simulated(path)) == {"e": 0}
     assert headline(simulated(path, "precision=0.2"))["e"] == pytest.approx(0.001, abs=0.0006)
+
+
+def test_an_estimators_settings_end_with_its_turn(study, write):
+    write("k.txt", "1")
+    code = """
+def strict(data):
+    np.seterr(all="raise")
+    warnings.simplefilter("error")
+    os.chdir("..")
+    return data[:, 0]
+
+def lax(data):
+    warnings.warn("a remark")
+    return np.nan_to_num(data[:, 0] * 0 / 0) + np.loadtxt("k.txt")
+"""
+    assert headline(simulated(study(code, strict="mine.strict", lax="mine.lax")))["lax"] == 1

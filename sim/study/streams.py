@@ -6,14 +6,17 @@ also hold a generator of its own, of which every worker would have an identical 
 
 import pickle
 import random
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import lru_cache
 from hashlib import blake2b
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 
 AnyGenerator: TypeAlias = np.random.Generator | np.random.RandomState | random.Random
+CachedFunction: Any = type(lru_cache(len))
 GLOBAL_GENERATORS: dict[str, AnyGenerator] = {"numpy": np.random.mtrand._rand, "python": random._inst}
 
 
@@ -26,6 +29,9 @@ def _seed_globals(block: int, *labels: object) -> None:
     entropy = int.from_bytes(_entropy(*labels)) + block
     np.random.seed(entropy % 2**32)
     random.seed(entropy)
+    if (compiled := sys.modules.get("numba._helperlib")) is not None:  # compiled functions have generators of their own
+        compiled.rnd_seed(compiled.rnd_get_np_state_ptr(), ((entropy >> 32) + block) % 2**32)
+        compiled.rnd_seed(compiled.rnd_get_py_state_ptr(), ((entropy >> 64) + block) % 2**32)
 
 
 @contextmanager
@@ -45,8 +51,15 @@ class Streams:
 
     def __init__(self) -> None:
         self._held: dict[str, AnyGenerator] = {}
+        self._caches: list[Any] = []
+        self._as_seeded = b""  # the generators' state, where there are caches
         self._block = 0
         self._labels: tuple[object, ...] = ()
+
+    def adopt_cache(self, function: Any) -> None:
+        """Empty a `functools.cache` whenever it may hold something random, which would outlive its block."""
+        if function not in self._caches:
+            self._caches.append(function)
 
     def adopt(self, name: str, generator: AnyGenerator) -> None:
         """Seed this generator along with the others, starting now."""
@@ -57,17 +70,23 @@ class Streams:
 
     def seed(self, block: int, *labels: object) -> None:
         """Give each generator a stream that depends on a block's number and the labels alone."""
+        if self._caches and self._state() != self._as_seeded:
+            for function in self._caches:
+                function.cache_clear()
         self._block, self._labels = block, labels
         _seed_globals(block, *labels)
         for name in self._held:
             self._seed_held(name)
+        self._as_seeded = self._state() if self._caches else b""
+
+    def _state(self) -> bytes:
+        return pickle.dumps([*GLOBAL_GENERATORS.values(), *self._held.values()])
 
     def have_been_used(self) -> bool:
         """Whether any generator has been drawn from since it was seeded. Asking seeds them all again."""
-        generators = [*GLOBAL_GENERATORS.values(), *self._held.values()]
-        before = pickle.dumps(generators)
+        before = self._state()
         self.seed(self._block, *self._labels)
-        return pickle.dumps(generators) != before
+        return self._state() != before
 
     def _seed_held(self, name: str) -> None:
         generator, entropy = self._held[name], _entropy(self._block, *self._labels, name)

@@ -255,3 +255,39 @@ def test_workers_are_kept_between_runs_of_functions():
 
     first, second = (sim.simulate(generate_frame, {"pid": lambda data: os.getpid()}, None, 1, jobs=1) for _ in range(2))
     assert bias(first) == bias(second) != [os.getpid()]
+
+
+def test_what_functions_remember_does_not_depend_on_jobs(capsys):
+    class TunedOnce:
+        level = None
+
+        def __call__(self, data):
+            self.level = data.std() if self.level is None else self.level
+            return self.level
+
+    @functools.cache
+    def critical_value():
+        return np.random.normal()
+
+    @functools.cache
+    def table():
+        print("loaded")
+        return 1
+
+    seen = {}
+    estimators = {
+        "instance": TunedOnce(),
+        "dictionary": lambda data: seen.setdefault(len(data), data[0]),
+        "random cache": lambda data: critical_value(),
+    }
+    one, two = (sim.simulate(generate, estimators, replications=200, jobs=jobs) for jobs in (1, 2))
+    pd.testing.assert_frame_equal(one.summary, two.summary, check_exact=True)
+    assert one.replay(0, 3).output("instance") == [one.replay(0, 3).data[0].std()] * 5
+    sim.simulate(generate, {"plain cache": lambda data: table()}, replications=200, jobs=1)
+    assert capsys.readouterr().out.count("loaded") == 1
+
+
+def test_a_large_captured_array_arrives_whole():
+    population = np.arange(300_000.0).reshape(-1, 3)[:, ::-1].copy("F")
+    run = sim.simulate(generate, {"e": lambda data: population[-1, 0] - population[0, 1]}, replications=2)
+    assert bias(run) == [299_998]

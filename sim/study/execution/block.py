@@ -50,6 +50,7 @@ class Block:
                 self.seed_streams("generator", 0)
             return self.rng()
 
+        self.bench.shipment.renew()
         self.seed_streams("generator", 0)
         with calls.contained():
             problem = build(self.cell.problem_spec)

@@ -25,6 +25,7 @@ from sim.study.execution.scoring import finite_outputs, masked, standard_table, 
 from sim.study.model import Cell
 from sim.study.spec import build, name_of
 from sim.study.storage.rows import Scored
+from sim.study.storage.shipment import Shipment
 from sim.study.streams import Streams, globals_seeded
 
 _PROBE_SIZES = (7, 11, 12, 13, 20, 100)  # tried in turn, until a draw succeeds
@@ -40,6 +41,7 @@ class Bench:
 
     jobs: int = 1
     streams: Streams = field(default_factory=Streams)
+    shipment: Shipment = field(default_factory=Shipment)
     layouts: dict[bytes, Layout] = field(default_factory=dict)
     uncopyable: set[bytes] = field(default_factory=set)  # the problems whose data each estimator must draw for itself
 

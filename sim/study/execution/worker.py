@@ -80,7 +80,7 @@ class _Run:
     def __init__(self, setup: Setup, watch: Watch, trail: MutableSequence[int]) -> None:
         self._setup, self._watch, self._trail = setup, watch, trail
         self._plugins: Plugins = pickle.loads(setup.plugins)
-        self._bench = Bench(jobs=setup.jobs, streams=self._plugins.streams)
+        self._bench = Bench(jobs=setup.jobs, streams=self._plugins.streams, shipment=self._plugins.shipment)
         self._targets: dict[bytes, frozenset[str]] = {}  # by an estimator's key
         self._has_users_modules = False
         self._settled_modules = len(sys.modules)

@@ -22,7 +22,7 @@ class Replay:
 
     def __init__(self, plugins: Plugins, cell: Cell, number: int) -> None:
         self._plugins, self.size = plugins, cell.sizes.block
-        self._block = Block(cell, number, Bench(streams=plugins.streams), Guard())
+        self._block = Block(cell, number, Bench(streams=plugins.streams, shipment=plugins.shipment), Guard())
 
     @contextmanager
     def _as_in_a_worker(self) -> Iterator[None]:

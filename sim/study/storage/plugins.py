@@ -19,7 +19,7 @@ from typing import Any, NamedTuple
 from sim.study.spec import SHIPPED
 from sim.study.storage.libraries import holds_packages, is_standard, is_users, users_modules
 from sim.study.storage.shipment import Shipment
-from sim.study.streams import AnyGenerator, Streams, globals_seeded
+from sim.study.streams import AnyGenerator, CachedFunction, Streams, globals_seeded
 
 
 class Source(NamedTuple):
@@ -92,6 +92,8 @@ class Plugins:
         for name, value in vars(module).items():
             if isinstance(value, AnyGenerator):
                 self.streams.adopt(f"{module.__name__}.{name}", value)
+            elif isinstance(value, CachedFunction) and value.__module__ == module.__name__:
+                self.streams.adopt_cache(value)
         self.on_loaded(module, code)
 
     def source(self, name: str) -> Source | None:

@@ -12,9 +12,10 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import lru_cache
 from hashlib import sha256
+from itertools import count
 from pathlib import PurePath
 from types import CodeType, FunctionType, ModuleType, SimpleNamespace
-from typing import Any
+from typing import Any, NamedTuple
 
 import cloudpickle
 import numpy as np
@@ -22,10 +23,15 @@ import numpy as np
 from sim.errors import InputError
 from sim.study.spec import SHIPPED
 from sim.study.storage.libraries import FILE_NAME, users_modules
-from sim.study.streams import GLOBAL_GENERATORS, AnyGenerator, Streams
+from sim.study.streams import GLOBAL_GENERATORS, AnyGenerator, CachedFunction, Streams
 
-_CACHED_FUNCTION = type(lru_cache(len))
+_LARGE = 1 << 20  # bytes from which an array is shared by all blocks, read-only, and not unpacked for each
 _MODULE_BOOKKEEPING = ("__builtins__", "__cached__", "__loader__", "__spec__")
+
+
+class _Packed(NamedTuple):
+    text: bytes
+    large_arrays: list[bytes]
 
 
 class Shipment:
@@ -33,19 +39,26 @@ class Shipment:
 
     def __init__(self) -> None:
         self.files: list[str] = []  # that the objects name
-        self._pickles: dict[str, bytes] = {}
+        self._pickles: dict[str, _Packed] = {}
+        self._caches: dict[object, Any] = {}
         self._objects: dict[str, Any] = {}
 
     def __getstate__(self) -> dict[str, Any]:
         """Another process unpacks the objects for itself."""
-        return vars(self) | {"_objects": {}}
+        return vars(self) | {"_objects": {}, "_caches": {}}
 
     def add(self, value: object, description: str) -> str:
         """Pack a value, and return the target by which a config can name it."""
-        packed = io.BytesIO()
+        packed, large_arrays = io.BytesIO(), []
+
+        def is_small(buffer: pickle.PickleBuffer) -> bool:
+            if buffer.raw().nbytes >= _LARGE:
+                large_arrays.append(bytes(buffer.raw()))
+            return buffer.raw().nbytes < _LARGE
+
         try:
             with _users_code_by_value():
-                _Packer(packed).dump(value)
+                _Packer(packed, is_small).dump(value)
                 name = f"{getattr(value, '__name__', type(value).__name__)}_{_digest(value, self.files)}"
         except Exception as error:  # pickling runs the objects' own code
             raise InputError(
@@ -53,8 +66,12 @@ class Shipment:
                 "open file, a connection or a lock; open that inside the function"
             ) from error
         name = name.replace(".", "_")
-        self._pickles[name], self._objects[name] = packed.getvalue(), value
+        self._pickles[name], self._objects[name] = _Packed(packed.getvalue(), large_arrays), value
         return f"{SHIPPED}.{name}"
+
+    def renew(self) -> None:
+        """Have the objects unpacked again, so that no block sees what an earlier one did to them."""
+        self._objects.clear()
 
     def module(self, streams: Streams) -> ModuleType:
         """A module that has each object as an attribute."""
@@ -63,7 +80,7 @@ class Shipment:
             if name not in self._pickles:
                 raise AttributeError(name)
             if name not in self._objects:
-                self._objects[name] = _Unpacker(self._pickles[name], name, streams).load()
+                self._objects[name] = _Unpacker(self._pickles[name], name, streams, self._caches).load()
             return self._objects[name]
 
         module = ModuleType(SHIPPED)
@@ -86,15 +103,12 @@ def _users_code_by_value() -> Iterator[None]:
             cloudpickle.unregister_pickle_by_value(module)
 
 
-def _cached(function: Callable[..., Any], options: dict[str, Any]) -> Any:
-    return lru_cache(**options)(function)
-
-
 class _Packer(cloudpickle.Pickler):  # type: ignore[misc]
     """It leaves out the state of random generators, which the engine seeds block by block."""
 
-    def __init__(self, file: Any) -> None:
-        super().__init__(file, protocol=pickle.HIGHEST_PROTOCOL)
+    def __init__(self, file: Any, is_inline: Callable[[pickle.PickleBuffer], bool] | None = None) -> None:
+        super().__init__(file, protocol=pickle.HIGHEST_PROTOCOL, buffer_callback=is_inline)
+        self._caches = count()
         self._generators: dict[int, int] = {}
         self._by_value = {"__main__", *cloudpickle.list_registry_pickle_by_value()}
 
@@ -108,8 +122,8 @@ class _Packer(cloudpickle.Pickler):  # type: ignore[misc]
         return self._generators.setdefault(id(value), len(self._generators)), type(value), bits
 
     def reducer_override(self, value: Any) -> Any:
-        if isinstance(value, _CACHED_FUNCTION) and value.__module__ in self._by_value:
-            return _cached, (value.__wrapped__, value.cache_parameters())
+        if isinstance(value, CachedFunction) and value.__module__ in self._by_value:
+            return _cached, (next(self._caches), value.__wrapped__, value.cache_parameters())
         if type(value) is ModuleType and value.__name__ in self._by_value:
             # As state, the variables are pickled after the module, so that modules may refer to each other.
             variables = {name: member for name, member in vars(value).items() if name not in _MODULE_BOOKKEEPING}
@@ -117,15 +131,30 @@ class _Packer(cloudpickle.Pickler):  # type: ignore[misc]
         return super().reducer_override(value)
 
 
+def _cached(number: int, function: Callable[..., Any], options: dict[str, Any]) -> Any:
+    return lru_cache(**options)(function)
+
+
 def _empty_module(name: str) -> ModuleType:
     return ModuleType(name)
 
 
 class _Unpacker(pickle.Unpickler):
-    def __init__(self, packed: bytes, name: str, streams: Streams) -> None:
-        super().__init__(io.BytesIO(packed))
-        self._name, self._streams = name, streams
+    def __init__(self, packed: _Packed, name: str, streams: Streams, caches: dict[object, Any]) -> None:
+        super().__init__(io.BytesIO(packed.text), buffers=packed.large_arrays)
+        self._name, self._streams, self._caches = name, streams, caches
         self._generators: dict[int, AnyGenerator] = {}
+
+    def find_class(self, module: str, name: str) -> Any:
+        return (
+            self._lasting_cache if (module, name) == (__name__, _cached.__name__) else super().find_class(module, name)
+        )
+
+    def _lasting_cache(self, number: int, function: Callable[..., Any], options: dict[str, Any]) -> Any:
+        """A cache serves all blocks, as its author meant it to."""
+        cache = self._caches.setdefault((self._name, number), _cached(number, function, options))
+        self._streams.adopt_cache(cache)
+        return cache
 
     def persistent_load(self, label: Any) -> AnyGenerator:
         if isinstance(label, str):

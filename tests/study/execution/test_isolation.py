@@ -82,6 +82,8 @@ def slope(data, truth):
         constant("np.random.normal(size=len(data))"),
         constant("np.array([random.random() for _ in data])"),
         "own = np.random.default_rng(0)" + constant("own.normal(size=len(data))"),
+        "import functools\nonce = functools.cache(lambda: np.random.normal())" + constant("once() + data[:, 1]"),
+        "import numba\ndraw = numba.njit(lambda n: np.random.rand(n))" + constant("draw(len(data))"),
         "drawn_on_import = np.random.normal()" + constant("drawn_on_import + np.random.rand(len(data))"),
     ],
 )

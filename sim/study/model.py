@@ -16,6 +16,7 @@ from sim.study.storage.plugins import Plugins
 MOST_CELLS = 1_000_000
 MOST_BLOCKS = 10_000_000  # in one cell
 
+MOST_KEPT_UNASKED = 250_000  # replications times estimators, up to which every one's scores cost little to keep
 SUMMARY_COLUMNS = ("estimator", "metric", "value", "mcse", "replications", "failures")
 
 

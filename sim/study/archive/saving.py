@@ -8,6 +8,7 @@ from zipfile import ZipFile, ZipInfo
 
 import numpy as np
 
+from sim.study.model import MOST_KEPT_UNASKED
 from sim.study.results.cells import CellResult
 from sim.study.results.run import Run
 from sim.study.results.tally import Tally
@@ -16,7 +17,6 @@ from sim.study.storage.folder import SUMMARY
 
 ARCHIVE, FORMAT = "run.zip", 1
 DESCRIPTION, SUMS, SCORES = "run.json", "sums.float64", "scores.float64"
-_MOST_SAVED_UNASKED = 250_000  # replications times estimators, in a study with a score of its own
 
 
 def save(run: Run, folder: Path, looks: Mapping[str, Any], *, raw: bool) -> None:
@@ -26,7 +26,7 @@ def save(run: Run, folder: Path, looks: Mapping[str, Any], *, raw: bool) -> None
     squares and any higher sums. Its scores are a row for each of the tally's columns.
     """
     tallies = [tally for result in run.cells for tally in result.tallies.values()]
-    is_small = sum(tally.replications for tally in tallies) <= _MOST_SAVED_UNASKED
+    is_small = sum(tally.replications for tally in tallies) <= MOST_KEPT_UNASKED
     theory = (run.study.config.get("rate") or {}).get("theory")
     cells = []
     kept: list[list[int]] = []

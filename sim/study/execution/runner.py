@@ -8,7 +8,7 @@ from pathlib import Path
 from sim.errors import InputError, suggest
 from sim.study.execution.dispatch import Dispatcher, Gap, given_up_after, worker_count
 from sim.study.execution.memory import check_declared
-from sim.study.model import MOST_BLOCKS, Cell, Settings, Study
+from sim.study.model import MOST_BLOCKS, MOST_KEPT_UNASKED, Cell, Settings, Study
 from sim.study.results.cells import CellResult
 from sim.study.results.measures import needs_raw
 from sim.study.results.run import Run
@@ -17,7 +17,6 @@ from sim.study.storage.needs import Ledger
 from sim.study.storage.rows import Row
 from sim.study.storage.store import Store
 
-_MOST_KEPT_UNASKED = 200_000  # replications times estimators, up to which a study's raw scores cost little to keep
 _MOST_GROWTH = 4  # of a cell's blocks in one round, when they fall short of the precision
 _MARGIN = 1.03  # on the blocks that the precision seems to call for
 
@@ -48,7 +47,7 @@ class _Rounds:
     def __init__(self, study: Study, store: Store, ledger: Ledger, *, raw: bool) -> None:
         self.study, self.store, self.ledger = study, store, ledger
         self.raw = raw or any(map(needs_raw, study.settings.measures))
-        self.is_small = sum(cell.sizes.replications * len(cell.keys) for cell in study.cells) <= _MOST_KEPT_UNASKED
+        self.is_small = sum(cell.sizes.replications * len(cell.keys) for cell in study.cells) <= MOST_KEPT_UNASKED
         self.wanted = {place: cell.sizes.blocks for place, cell in enumerate(study.cells)}
         self.results: dict[int, CellResult] = {}
 

@@ -42,6 +42,7 @@ def command(study: str, overrides: tuple[str, ...], out: Path, quick: bool, fres
         terminal.show_table(rounded(section.tables[0].frame))
     terminal.show_verdicts([section], evidence=True)
     blocks = sum(cell.blocks for cell in finished.cells)
-    terminal.say(f"Computed {finished.computed:,} of {blocks:,} blocks; the store had what else was needed.")
+    reused = "; the store had the rest" if finished.computed < blocks else ""
+    terminal.say(f"Computed {min(finished.computed, blocks):,} of {blocks:,} blocks{reused}.")
     terminal.say(f"Wrote {folders.results} and {folders.figures}")
     return int(terminal.show_troubles(finished, section))

@@ -1,6 +1,6 @@
 from tests.experiments.changes import Flip, SpotCheck, plus, times
 
-SPOT_CHECK = SpotCheck({"case": "6 treated of 100"}, ("edo", "pessi", "spe"))
+SPOT_CHECK = SpotCheck({"case": "6 treated of 100"}, ("edo", "spe", "pessi"))
 CLAIMS = [
     Flip("in every design", fails=times("pessi", 0.97, "coverage")),
     Flip("with Gaussian noise", fails=times("pessi", 0.98, "coverage")),

@@ -1,6 +1,6 @@
 """The figure, table and claims of a study's key `rate`, and worst cases for reports of their own."""
 
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache, partial
 from typing import Any, Self
@@ -9,7 +9,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from sim.report.claims import Verdict, every
+from sim.report.claims import Verdict, every, some
 from sim.report.looks import label
 from sim.report.parts import Report
 from sim.report.style import Plot, plain
@@ -18,6 +18,7 @@ from sim.study.results.rates import Rate, RateCheck, fit_rates, rate_table
 from sim.study.results.run import Run
 from sim.study.results.tally import Missing
 
+__all__ = ["Rate", "RateCheck", "WorstCase", "fit_rates", "rate_report", "rate_table", "rate_verdict", "slope_against"]
 _MOST_PANELS = 24
 _OPPOSITE: Any = {"holds": "fails", "fails": "holds", "inconclusive": "inconclusive"}
 
@@ -54,10 +55,13 @@ def rate_report(run: Run, written: Collection[str] = ()) -> Report:
 
 
 def _judged(rates: Sequence[Rate], *, is_control: bool) -> Verdict:
+    """A rule has to keep up in every setting, so one in which it does not is enough to reject a control."""
     verdicts = [rate_verdict(rate) for rate in rates]
-    if is_control:
-        verdicts = [Verdict(_OPPOSITE[each.verdict], each.evidence, -each.slack) for each in verdicts]
-    return every(verdicts)
+    if not is_control:
+        return every(verdicts)
+    clearest = some(Verdict(_OPPOSITE[each.verdict], each.evidence, -each.slack) for each in verdicts)
+    rejections = sum(each.verdict == "fails" for each in verdicts)
+    return clearest.noting(f"it is rejected in {rejections} of {len(rates)} settings") if rates[1:] else clearest
 
 
 def rate_verdict(rate: Rate) -> Verdict:
@@ -130,10 +134,6 @@ class WorstCase:
         if self.at_edge:
             raise Missing("a worst case lies at the end of the family's grid")
         return self
-
-    def slope(self, against: Callable[[int], float] = float) -> Measured:
-        """The slope of the log of the worst case in the log of `against(size)`."""
-        return slope_against([against(size) for size in self.sizes], self.values)
 
 
 def slope_against(x: Sequence[float], y: Sequence[Measured]) -> Measured:

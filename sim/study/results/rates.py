@@ -14,6 +14,7 @@ from sim.study.results.jackknife import GROUPS, T_99, Measured, held_out_max, lo
 from sim.study.results.tally import Missing
 
 Columns = Mapping[str, str]  # each swept key's column in the summary
+_ROUNDING = 1e-12  # a smaller standard error is that of exact numbers
 
 
 @dataclass(frozen=True)
@@ -44,7 +45,7 @@ class RateCheck:
             named.append(("theory", self.theory))
         for what, name in named:
             is_swept = _swept_key(name, columns) is not None
-            if not is_swept and all(CellResult(cell, 0, {})[name] is None for cell in cells):
+            if not is_swept and not any(_has_setting(cell, name.removeprefix("problem.")) for cell in cells):
                 raise InputError(f"{argument(what, name)}: no such key; {suggest(str(name), columns.values())}")
 
 
@@ -75,7 +76,8 @@ class Rate:
         """By least squares on logarithmic axes. It is NaN unless there are two sizes, with values above 0."""
         if len(self.sizes) < 2 or not all(each.value > 0 for each in self.values):
             return Measured.exact(float("nan"))
-        return log_slope(self.abscissas, self.values)
+        slope = log_slope(self.abscissas, self.values)
+        return Measured.exact(slope.value) if slope.se < _ROUNDING else slope
 
     @property
     def obstacle(self) -> str | None:
@@ -150,6 +152,10 @@ def rate_table(rates: Iterable[Rate]) -> pd.DataFrame:
 def _swept_key(name: str, columns: Columns) -> str | None:
     """A key may be given in full, or as its column."""
     return next((key for key, column in columns.items() if name in (key, column) or key == f"problem.{name}"), None)
+
+
+def _has_setting(cell: Cell, name: str) -> bool:
+    return name in cell.problem_spec or hasattr(cell.problem, name)
 
 
 def _check_sizes(cells: Sequence[CellResult], over: str, check: RateCheck) -> None:

@@ -24,7 +24,8 @@ class Problem(Protocol):
     """Draws a whole block of replications at once, which is faster than a generator of one.
 
     Without `score`, it gets the standard scores. It may also have `replication_bytes`, its rough memory need, and
-    `compile()`, which the parent calls before workers start.
+    `compile()`, which the parent calls before workers start. If its `shared_design` is true, the replications of a
+    block may depend on each other, and the error of a mean score comes from whole blocks.
     """
 
     def sample(self, rng: np.random.Generator, size: int) -> tuple[Any, Any]:

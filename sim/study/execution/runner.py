@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack
+from dataclasses import replace
 from math import ceil
 from pathlib import Path
 
@@ -92,6 +93,8 @@ class _Rounds:
     def _conclude(self, place: int, cell: Cell, blocks: int, rows: Mapping[str, list[Row]]) -> None:
         """Keep a cell's result, or ask for more blocks if the precision calls for them."""
         tallies = {name: Tally.of(each, name, cell.sizes.block, self.store) for name, each in rows.items()}
+        if getattr(cell.problem, "shared_design", False):
+            tallies = {name: replace(tally, shared_design=True) for name, tally in tallies.items()}
         self.results[place] = CellResult(cell, blocks, tallies)
         needed = _blocks_needed(self.results[place], self.study.settings)
         if needed > blocks:

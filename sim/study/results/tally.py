@@ -64,6 +64,7 @@ class Tally:
     troubles: tuple[Trouble, ...] = ()
     seconds: float = np.nan  # that the estimator took
     raw_scores: RawScores | None = None
+    shared_design: bool = False  # whether a block's replications depend on each other, so that errors go by blocks
     recorded: Mapping[str, Number] = field(default_factory=dict)  # of a loaded run: its rows of the summary
 
     @classmethod
@@ -130,6 +131,10 @@ class Tally:
     def _pooled(self) -> tuple[Floats, Floats]:
         with np.errstate(all="ignore"):
             mean = (self.counts[:, None] * self.means).sum(axis=0) / self.count
+            if self.shared_design:
+                blocks = np.count_nonzero(self.counts)
+                between = ((self.counts[:, None] * (self.means - mean)) ** 2).sum(axis=0)
+                return mean, np.sqrt(between * (blocks / (blocks - 1) if blocks > 1 else np.nan)) / self.count
             squares = (self.squares + self.counts[:, None] * (self.means - mean) ** 2).sum(axis=0)
             return mean, np.sqrt(squares / (self.count * (self.count - 1.0)))
 

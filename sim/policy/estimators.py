@@ -11,6 +11,7 @@ from sim.policy.learners.base import Learner, Model
 from sim.policy.learners.tuned import TunedRule
 from sim.policy.logs import Decisions, Logs
 from sim.policy.search.local import Constants
+from sim.policy.search.sharp import sharp_fit
 
 
 @dataclass(frozen=True)
@@ -60,6 +61,37 @@ class LocalPolicy:
         """Decide at every replication's targets."""
         fit = logs.fit(self._constants(logs.constants), self.bandwidth)
         return Decisions(action=fit.choose(self.pessimism), estimate=fit.estimate, width=_finite(fit.width))
+
+
+@dataclass(frozen=True)
+class SharpPolicy:
+    """Our own rule, told the same constants as the paper's. It has no proof, and its widths are no confidence bounds.
+
+    It bounds an arm's bias by the mean distance to the ball's rows, not by the radius, and charges for noise only as
+    far as the arm is rarer than the best-covered one.
+
+    Args:
+        grace: Of two arms, one pays nothing for its noise until the other's ball has this many times its rows.
+            Further arms share it, down to 1 each.
+
+    Returns:
+        When called on `Logs`, the actions (replications, targets).
+
+    Example:
+        >>> from sim.policy import Contextual
+        >>> logs, truth = Contextual(n=50, targets=3).sample(np.random.default_rng(0), 2)
+        >>> SharpPolicy()(logs).shape
+        (2, 3)
+    """
+
+    grace: float = 6.0
+
+    def __post_init__(self) -> None:
+        require(self.grace >= 1, "grace", self.grace, "at least 1")
+
+    def __call__(self, logs: Logs) -> Array:
+        """Decide at every replication's targets."""
+        return logs.in_balls(lambda means, targets: sharp_fit(means, targets, logs.constants, self.grace)).choose()
 
 
 @dataclass(frozen=True)

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple, TypeVar, cast
 
 from sim.arrays import Array, read_only
 from sim.policy.search.local import Constants, LocalFit, LocalMeans
+from sim.policy.search.redrawn import Redrawn
 
 _T = TypeVar("_T")
 
@@ -65,15 +66,29 @@ class Logs:
     def fit(self, constants: Constants, bandwidth: float | None = None) -> LocalFit:
         """Every replication's narrowest balls at its targets, or those of a fixed bandwidth."""
 
-        def arrange() -> list[LocalMeans]:
-            return [LocalMeans(log.contexts, log.actions, log.rewards, self.arms) for log in self.each()]
+        def narrowest(means: LocalMeans, targets: Array) -> LocalFit:
+            return means.fit(targets, constants, bandwidth=bandwidth)
 
-        def search() -> LocalFit:
-            pairs = zip(self.once(LocalMeans, arrange), self.targets, strict=True)
-            fits = [means.fit(targets, constants, bandwidth=bandwidth) for means, targets in pairs]
+        return self.once((constants, bandwidth), lambda: self.in_balls(narrowest))
+
+    def in_balls(self, choose: Callable[[LocalMeans, Array], LocalFit]) -> LocalFit:
+        """Every replication's mean rewards, in balls that `choose` picks for its targets without regard to rewards."""
+        logs = self.each()[:1] if self._shares_design else self.each()
+        arranged = self.once(
+            LocalMeans, lambda: [LocalMeans(log.contexts, log.actions, log.rewards, self.arms) for log in logs]
+        )
+        fits = [choose(means, log.targets) for means, log in zip(arranged, logs, strict=True)]
+        if not self._shares_design:
             return LocalFit.joined(fits, read_only)
+        first = logs[0]
+        redrawn = self.once(Redrawn, lambda: Redrawn(arranged[0], first.actions, self.rewards))
+        return redrawn.fit(first.targets, fits[0])
 
-        return self.once((constants, bandwidth), search)
+    @property
+    def _shares_design(self) -> bool:
+        """Whether several replications differ in their rewards alone, the other arrays being broadcast."""
+        are_broadcast = all(array.strides[0] == 0 for array in (self.contexts, self.actions, self.targets))
+        return are_broadcast and len(self.rewards) > 1
 
 
 @dataclass(frozen=True)

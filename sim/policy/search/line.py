@@ -32,9 +32,11 @@ class Line:
         self.size = len(rewards)
         # Sums start from a logged reward: that avoids cancellation and keeps whole numbers exact.
         self.offset = rewards[0]
-        self.points, self.sums, is_sorted = _gather(values, rewards, _rough_order(values), self.offset)
+        self.order = _rough_order(values)
+        self.points, self.sums, is_sorted = _gather(values, rewards, (self.order,), self.offset)
         if not is_sorted:
-            self.points, self.sums, _ = _gather(values, rewards, np.argsort(values), self.offset)
+            self.order = np.argsort(values)
+            self.points, self.sums, _ = _gather(values, rewards, (self.order,), self.offset)
 
     def narrowest(self, targets: Array, penalty: Array, lipschitz: float, beta: float) -> Balls:
         """The smallest balls that minimise width = lipschitz · radius^beta + penalty[rows]."""
@@ -48,6 +50,11 @@ class Line:
         start, stop = _spans(self.points, targets[:, 0], radii)
         rows = stop - start
         return Balls(radius=radii, rows=rows, total=self.sums[stop] - self.sums[start] + rows * self.offset)
+
+    def totals(self, sums: Array, targets: Array, radii: Array) -> Array:
+        """The totals (draws, targets) of other rewards in given balls, from running `sums` (draws, rows + 1)."""
+        start, stop = _spans(self.points, targets[:, 0], radii)
+        return np.asarray(sums[:, stop] - sums[:, start])
 
 
 def _rough_order(values: Array) -> Array:
@@ -64,8 +71,12 @@ def _rough_order(values: Array) -> Array:
 
 
 @kernel
-def _gather(values: Array, rewards: Array, order: Array, offset: float) -> tuple[Array, Array, bool]:
-    """Sorted values, prefix sums, and whether they are ready. Insertion mends `order`, unless that takes long."""
+def _gather(values: Array, rewards: Array, mended: tuple[Array], offset: float) -> tuple[Array, Array, bool]:
+    """Sorted values, prefix sums, and whether they are ready.
+
+    Insertion mends the order in `mended`, which the tuple keeps writable, unless that takes long.
+    """
+    (order,) = mended
     points, sums = np.empty(len(order)), np.empty(len(order) + 1)
     for row, source in enumerate(order):
         points[row] = values[np.uint64(source)]
@@ -75,6 +86,7 @@ def _gather(values: Array, rewards: Array, order: Array, offset: float) -> tuple
         while row and points[row] < points[row - 1]:
             points[row], points[row - 1] = points[row - 1], points[row]
             sums[row + 1], sums[row] = sums[row], sums[row + 1]
+            order[row], order[row - 1] = order[row - 1], order[row]
             row -= 1
             moves += 1
         if moves > _MOST_MOVES * len(order):

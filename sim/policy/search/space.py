@@ -54,7 +54,7 @@ class Space:
     def __init__(self, contexts: Array, rewards: Array, weights: Array | None = None) -> None:
         weights = np.ones(len(rewards), np.int32) if weights is None else weights.astype(np.int32)
         leaf_size = _SMALL_LEAF if contexts.shape[1] < _LARGE_LEAF_DIM else _LARGE_LEAF
-        points, rewards, weights, nodes, boxes = build(contexts, rewards, weights, leaf_size)
+        points, rewards, weights, nodes, boxes, self.order = build(contexts, rewards, weights, leaf_size)
         longest = int(nodes["padded"].max())
         self.tree = Tree(points, rewards, weights, nodes, boxes, longest_leaf=longest)
         self.size = int(nodes["count"][0])
@@ -68,6 +68,10 @@ class Space:
         """The balls of the given radii."""
         rows, total = _within(self.tree, targets, radii)
         return Balls(radius=radii, rows=rows, total=total)
+
+    def totals(self, sums: Array, targets: Array, radii: Array) -> Array:
+        """The totals (draws, targets) of other rewards in given balls, from running `sums`. Rows have no weights."""
+        return _totals(self.tree, sums, targets, radii)
 
 
 class _Objective(NamedTuple):
@@ -500,3 +504,43 @@ def _within(tree: Tree, targets: Array, radii: Array) -> tuple[Array, Array]:
         counts[target] = count
         totals[target] = total
     return counts, totals
+
+
+@vectorised
+def _leaf_total(squares: Array, reach: float, start: int, length: int, sums: Array, draw: int) -> float:
+    """One draw's reward sum over a leaf's rows within the square `reach`."""
+    total = 0.0
+    for row in range(length):
+        reward = sums[draw, np.uint64(start + row + 1)] - sums[draw, np.uint64(start + row)]
+        total += reward * (squares[row] <= reach)
+    return total
+
+
+@kernel
+def _totals(tree: Tree, sums: Array, targets: Array, radii: Array) -> Array:
+    """One walk of the tree serves all the draws."""
+    points, nodes, boxes = tree.points, tree.nodes, tree.boxes
+    draws = len(sums)
+    totals = np.zeros((draws, len(targets)))
+    stack = np.empty(len(nodes), np.int64)
+    squares = np.empty(tree.longest_leaf)
+    for target in range(len(targets)):
+        x = targets[target]
+        reach = radii[target] ** 2 * _ROOT_SLACK
+        stack[0] = 0
+        pending = 1
+        while pending:
+            pending -= 1
+            node = nodes[stack[pending]]
+            near, far = _box_range(boxes, stack[pending], x)
+            if far <= reach:
+                for draw in range(draws):
+                    totals[draw, target] += sums[draw, node.start + node.count] - sums[draw, node.start]
+            elif near <= reach and node.child:
+                stack[pending], stack[pending + 1] = node.child + 1, node.child
+                pending += 2
+            elif near <= reach:
+                _fill_squares(points, node.first_point, node.padded, x, squares)
+                for draw in range(draws):
+                    totals[draw, target] += _leaf_total(squares, reach, node.start, node.count, sums, draw)
+    return totals

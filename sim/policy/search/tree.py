@@ -107,8 +107,8 @@ def _split(contexts: Array, leaf_size: int) -> tuple[Array, Array]:
 
 
 @kernel
-def build(contexts: Array, rewards: Array, weights: Array, leaf_size: int) -> tuple[Array, Array, Array, Array, Array]:
-    """The points, rewards, weights, nodes and boxes that `space.Tree` describes.
+def build(contexts: Array, rewards: Array, weights: Array, leaf_size: int) -> tuple[Array, ...]:
+    """The points, rewards, weights, nodes and boxes that `space.Tree` describes, and the rows in tree order.
 
     A row may stand for several, with their number as its weight and their sum as its reward.
     """
@@ -156,4 +156,4 @@ def build(contexts: Array, rewards: Array, weights: Array, leaf_size: int) -> tu
             boxes[index, 0, axis] = low
             boxes[index, 1, axis] = high
             filled += node.padded
-    return points, ordered_rewards, ordered_weights, nodes, boxes
+    return points, ordered_rewards, ordered_weights, nodes, boxes, rows

@@ -1,46 +1,35 @@
 """Cases of the policy studies, where their settings are not a plain product."""
 
 from collections.abc import Sequence
-from math import ceil
 from typing import Any
 
 Cases = list[dict[str, Any]]
-_BLOCKS = 20  # as many as a verdict needs
+_FAMILY = {"problem": "cell_family", "problem.shared_design": True}
 
 
-def _in_blocks(replications: int) -> dict[str, int]:
-    return {"replications": replications, "block": ceil(replications / _BLOCKS)}
-
-
-def coverage_cases(doublings: int = 6, rare_replications: int = 600) -> Cases:
+def coverage_cases(doublings: int = 6) -> Cases:
     """The hard family at three zetas and equal values of zeta · n, then the rare arm at several gaps."""
     family = [
-        {"problem": "cell_family", "problem.zeta": zeta, "problem.n": round(2 ** (6 + step) / zeta)}
+        _FAMILY | {"problem.zeta": zeta, "problem.n": round(2 ** (7 + step) / zeta)}
         for zeta in (1 / 2, 1 / 8, 1 / 32)
         for step in range(0, doublings + 1, 2)
     ]
     return family + [
-        {
-            "problem": "rare_arm",
-            "problem.n": 2 ** (4 + step),
-            "problem.reward.gap": gap,
-            **_in_blocks(rare_replications),
-        }
+        {"problem": "rare_arm", "problem.n": 2 ** (4 + step), "problem.reward.gap": gap}
         for step in range(0, doublings + 3, 2)
         for gap in (0.15, 0.3, 0.6, 1.2, 2.4)
     ]
 
 
-def constants_cases(doublings: int = 6, lemma_replications: int = 1000) -> Cases:
+def constants_cases(doublings: int = 6) -> Cases:
     """The hard family at two betas, each told the other as `wrong_beta`, then short logs for Lemma 1."""
     rough = {"problem.beta": 0.5, "problem.sigma": 0.3, "estimators.wrong_beta.beta": 1}
     family = [
-        {"problem": "cell_family", "problem.n": 2 ** (10 + step), **smoothness}
+        _FAMILY | {"problem.n": 2 ** (10 + step), **smoothness}
         for smoothness in ({"problem.beta": 1}, rough)
         for step in range(0, doublings + 1, 2)
     ]
-    sizes = (2 ** (3 + step) for step in range(0, doublings + 1, 2))
-    return family + [{"problem": "contextual", "problem.n": n, **_in_blocks(lemma_replications)} for n in sizes]
+    return family + [{"problem": "contextual", "problem.n": 2 ** (3 + step)} for step in range(0, doublings + 1, 2)]
 
 
 def peer_cases(dims: Sequence[int], datasets: Sequence[str], replications: int) -> Cases:

@@ -11,6 +11,6 @@ estimators:
 cases: {_target_: policy_cases.constants_cases}
 expand: {_target_: sim.policy.worst_case_grid}
 problem: {targets: 50}
-replications: 20
-block: 1
-quick: [expand.effort=0.1, cases.doublings=2, cases.lemma_replications=100, problem.targets=8]
+replications: 400
+block: 10
+quick: [expand.effort=0.5, cases.doublings=2, replications=40, problem.targets=8]

@@ -19,7 +19,7 @@ WRONG_CONSTANTS = {
 report = Report(
     "NW-LCB: its constants",
     "Does Lemma 1's bound cover, and what does it cost to tell NW-LCB the wrong smoothness or noise?",
-    axes=("problem", "n", "cells", "beta", "sigma"),
+    axes=("problem", "shared_design", "n", "cells", "beta", "sigma"),
     looks=LOOKS | WRONG_CONSTANTS,
 )
 
@@ -36,7 +36,7 @@ def cost(family: Run, name: str) -> dict[int, Measured]:
     return {n: paid / base for n, paid, base in zip(right.sizes, wrong.values, right.values, strict=True)}
 
 
-@report.figure("coverage", "The share of bounds that miss the true mean, on cusp rewards.")
+@report.figure("coverage", "The share of bounds that miss the true mean, on our cusp rewards. Lemma 1 is about C = 2σ.")
 def coverage(run: Run) -> Figure:
     """How often each rule's bounds miss, against n."""
     cells, plot = run.where(problem="contextual").along("n", least=2), Plot(height=3)
@@ -48,7 +48,7 @@ def coverage(run: Run) -> Figure:
 
 @report.figure(
     "wrong_constants",
-    "Worst case over the hard family. The other β is 0.5 when the true one is 1, and 1 when it is 0.5.",
+    "Our experiment: the worst case over the cells. The other β is 0.5 when the true one is 1, and 1 when it is 0.5.",
 )
 def wrong_constants(run: Run) -> Figure:
     """Each rule's worst case against n, with a panel for each true β."""
@@ -91,5 +91,5 @@ def widening(run: Run, beta: float) -> Verdict:
     return verdict.noting(f"that ratio is {ratios[max(ratios)]} at n = {max(ratios):,}")
 
 
-report.claim("Assuming too little smoothness (β = 0.5 for 1) costs rate")(lambda run: widening(run, 1))
-report.claim("Assuming too much smoothness (β = 1 for 0.5) costs rate")(lambda run: widening(run, 0.5))
+report.claim("Ours: assuming too little smoothness (β = 0.5 for 1) costs rate")(lambda run: widening(run, 1))
+report.claim("Ours: assuming too much smoothness (β = 1 for 0.5) costs rate")(lambda run: widening(run, 0.5))

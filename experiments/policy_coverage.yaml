@@ -5,6 +5,6 @@ defaults:
 cases: {_target_: policy_cases.coverage_cases}
 expand: {_target_: sim.policy.worst_case_grid}
 problem: {targets: 100}
-replications: 20
-block: 1
-quick: [expand.effort=0.1, cases.doublings=2, cases.rare_replications=100, problem.targets=8]
+replications: 240
+block: 4
+quick: [expand.effort=0.5, cases.doublings=2, replications=40, problem.targets=8]

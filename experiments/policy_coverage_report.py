@@ -1,27 +1,64 @@
 """Assumption 2 of Fan et al.: only the best arm has to be logged, with probability ζ."""
 
+from typing import NamedTuple
+
 import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 from policy_looks import LOOKS
-from policy_worst import over_log, worst_subopt
+from policy_worst import Setting, settings, worst_subopt
 
-from sim.policy.theory.floor import minimax_slope
-from sim.report import Measured, Missing, Plot, Report, Run, Verdict, at_least, at_most, between, both, every
-from sim.report.rates import WorstCase
+from sim.report import Measured, Missing, Plot, Report, Run, Verdict, at_least, at_most, between, both, every, label
+from sim.report.rates import WorstCase, rate_verdict
 
 report = Report(
     "NW-LCB: the logger's coverage",
-    "Is ζ·n the effective sample size, and does pessimism matter when a bad arm is almost never logged?",
-    axes=("problem", "zeta", "n", "cells", "gap"),
+    "Is ζ·n the effective sample size, what does pessimism cost when the best arm is rare, and what does it buy "
+    "when a bad arm is?",
+    axes=("problem", "shared_design", "zeta", "n", "cells", "gap"),
     looks=LOOKS,
 )
+SHOWN = {"greedy": "Greedy: ζ·n decides", "nwlcb": "NW-LCB: the rest is its pessimism", "ceiling": "NW-LCB's ceiling"}
 
 
-def by_zeta(run: Run) -> dict[float, WorstCase]:
-    """NW-LCB's worst case on the hard family, from the largest ζ down."""
-    groups = run.where(problem="cell_family").by("zeta")
-    return {zeta: worst_subopt(family, "nwlcb") for zeta, family in sorted(groups.items(), reverse=True)}
+class Point(NamedTuple):
+    """The worst cases on the hard family at one ζ and n."""
+
+    zeta: float
+    n: float
+    worst: dict[str, Measured]  # by estimator, with the floor and the ceiling
+    bound: float  # the theorem's (ζ·n / log n)^slope, without its constant
+
+    @property
+    def name(self) -> str:
+        """Where it is, in words."""
+        return f"ζ = {self.zeta:g} and ζ·n = {self.zeta * self.n:,.0f}"
+
+
+def by_zeta(run: Run) -> list[Setting]:
+    """The hard family, from the largest ζ down."""
+    return sorted(settings(run.where(problem="cell_family")), key=lambda setting: -setting.family.zeta)
+
+
+def points(run: Run) -> list[Point]:
+    """From the largest ζ down."""
+    found = []
+    for setting in by_zeta(run):
+        zeta, curves = setting.family.zeta, [setting.trusted(name) for name in setting.rates]
+        for n in setting.rates["floor"].sizes:
+            worst = {rate.estimator: rate.values[rate.sizes.index(n)] for rate in curves}
+            found.append(Point(zeta, n, worst, bound=(zeta * n / np.log(n)) ** setting.family.minimax_slope))
+    return found
+
+
+def pairs(run: Run, *needed: str) -> list[tuple[Point, Point]]:
+    """Each point, with the one of the same ζ·n at the largest ζ."""
+    everywhere = points(run)
+    for name in set(needed) - set(everywhere[0].worst):
+        raise Missing(f"the run has no {name}")
+    evenest = {round(point.zeta * point.n): point for point in everywhere if point.zeta == everywhere[0].zeta}
+    rarer = [point for point in everywhere if point.zeta < everywhere[0].zeta]
+    return [(point, evenest[size]) for point in rarer if (size := round(point.zeta * point.n)) in evenest]
 
 
 def rare(run: Run, estimator: str) -> WorstCase:
@@ -31,20 +68,31 @@ def rare(run: Run, estimator: str) -> WorstCase:
     return worst_subopt(gaps, estimator, member="gap")
 
 
-@report.figure("zeta", "NW-LCB's worst case over the hard family. Against ζ·n the curves should coincide.")
+@report.figure(
+    "zeta",
+    "The worst case when an arm that may be best is logged with probability ζ. Theorem 1 bounds NW-LCB through its "
+    "ceiling, with one constant for every ζ. Greedy is our yardstick: the gap that it lacks is the price of pessimism.",
+)
 def zeta(run: Run) -> Figure:
-    """The same curves against n, and against ζ·n."""
-    plot = Plot(2, 2, sharey=True, height=3)
-    for zeta, worst in by_zeta(run).items():
-        for axes, scale in zip(plot.axes, (1, zeta), strict=True):
-            plot.curve(axes, f"ζ = {zeta:g}", scale * np.array(worst.sizes), worst.values)
-    for axes, name in zip(plot.axes, ("n", "ζ·n"), strict=True):
-        axes.set_xlabel(name)
+    """A panel for each curve, against ζ·n."""
+    families = by_zeta(run)
+    shown = [name for name in SHOWN if name in families[0].rates]
+    if not shown:
+        raise Missing("the run has neither nwlcb nor greedy")
+    plot = Plot(len(shown), sharey=True, height=3)
+    for axes, name in zip(plot.axes, shown, strict=True):
+        for setting in families:
+            rate, zeta = setting.rates[name], setting.family.zeta
+            plot.curve(axes, f"ζ = {zeta:g}", zeta * np.array(rate.sizes), rate.values)
+        floor = families[0].rates["floor"]
+        plot.curve(axes, "floor", families[0].family.zeta * np.array(floor.sizes), floor.values)
+        axes.set_title(SHOWN[name])
+    for axes in plot.axes:
         plot.log(axes)
-    return plot.finish(ylabel="worst-case SubOpt")
+    return plot.finish("rows of the rarer arm, ζ·n", "worst-case SubOpt")
 
 
-@report.figure("rare_arm", "The worse arm has two rows on average, whatever n is. The worst case is over the gap.")
+@report.figure("rare_arm", "Our instance: the worse arm has two rows on average. The worst case is over the gap.")
 def rare_arm(run: Run) -> Figure:
     """Each estimator's worst case against n."""
     plot = Plot(height=3)
@@ -54,55 +102,84 @@ def rare_arm(run: Run) -> Figure:
     return plot.finish("logged rows n", "worst-case SubOpt")
 
 
-@report.table("zeta", "NW-LCB's worst-case SubOpt.")
+@report.table("zeta", "Each worst case over the floor.")
 def zeta_table(run: Run) -> pd.DataFrame:
     """A row for each ζ and n."""
     return pd.DataFrame(
-        {"zeta": zeta, "n": n, "zeta·n": zeta * n, "subopt": value}
-        for zeta, worst in by_zeta(run).items()
-        for n, value in zip(worst.sizes, worst.values, strict=True)
+        {"zeta": point.zeta, "n": point.n, "zeta·n": point.zeta * point.n, "floor": point.worst["floor"].value}
+        | {label(name): value / point.worst["floor"] for name, value in point.worst.items() if name != "floor"}
+        for point in points(run)
     )
 
 
-def by_effective_size(run: Run) -> dict[float, dict[float, Measured]]:
-    """NW-LCB's worst cases, by ζ·n and then by ζ."""
-    found: dict[float, dict[float, Measured]] = {}
-    for zeta, worst in by_zeta(run).items():
-        for n, value in zip(worst.sizes, worst.trusted().values, strict=True):
-            found.setdefault(zeta * n, {})[zeta] = value
-    return found
+@report.table("price", "NW-LCB's worst case over that at the largest ζ and the same ζ·n, as a product of two parts.")
+def price_table(run: Run) -> pd.DataFrame:
+    """Greedy's ratio is what the rarity costs any rule. The rest is the price of pessimism."""
+    rows = []
+    for point, even in pairs(run, "nwlcb", "greedy"):
+        gap, shared = (point.worst[name] / even.worst[name] for name in ("nwlcb", "greedy"))
+        parts = {"NW-LCB's gap": gap, "greedy's gap": shared, "price of pessimism": gap / shared}
+        rows.append({"zeta": point.zeta, "zeta·n": point.zeta * point.n} | parts)
+    if not rows:
+        raise Missing("no two values of ζ share a ζ·n")
+    return pd.DataFrame(rows)
 
 
-@report.claim("The rate is in ζ·n: at every ζ the worst case falls at least as fast as the theorem says, within 0.05")
+@report.claim("Theorem 1: at every ζ, NW-LCB's worst case falls at the theorem's rate, or at most 0.05 flatter")
 def slopes(run: Run) -> Verdict:
     """Check the slope in n / log n at every ζ."""
-    family = run.where(problem="cell_family").cells[0].problem
-    theory = minimax_slope(family.dim, family.alpha, family.beta)
-    return every(
-        at_most(f"slope at ζ = {zeta:g}", worst.trusted().slope(over_log), theory + 0.05)
-        for zeta, worst in by_zeta(run).items()
+    return every(rate_verdict(setting.trusted("nwlcb")) for setting in by_zeta(run))
+
+
+@report.claim(
+    "Theorem 1: one constant serves every ζ. The ceiling over the theorem's bound in ζ·n / log n does not grow "
+    "as ζ falls, to within 10%, and NW-LCB stays below it"
+)
+def one_constant(run: Run) -> Verdict:
+    """Compare each ζ's constant with that of the largest ζ."""
+    constants = every(
+        at_most(
+            f"At {point.name}, the ceiling's constant over that at ζ = {even.zeta:g}",
+            (point.worst["ceiling"] / point.bound) / (even.worst["ceiling"] / even.bound),
+            1.1,
+        )
+        for point, even in pairs(run, "nwlcb")
     )
+    below = every(
+        at_most(f"At {point.name}, NW-LCB's share of its ceiling", point.worst["nwlcb"] / point.worst["ceiling"], 1)
+        for point in points(run)
+    )
+    return both(constants, below)
 
 
-@report.claim("A stronger reading: at equal ζ·n, worst cases differ by a factor of 1.5 at most")
-def collapse(run: Run) -> Verdict:
-    """Compare each ζ with the largest one at the same ζ·n."""
+def collapses(run: Run, name: str) -> Verdict:
+    """Whether an estimator's worst cases at equal ζ·n are within a factor of 1.5."""
     return every(
         between(
-            f"ζ = {zeta:g} over ζ = {max(worst):g} at ζ·n = {size:g}", worst[zeta] / worst[max(worst)], 1 / 1.5, 1.5
+            f"At {point.name}, the worst case over that at ζ = {even.zeta:g}",
+            point.worst[name] / even.worst[name],
+            1 / 1.5,
+            1.5,
         )
-        for size, worst in by_effective_size(run).items()
-        for zeta in worst
-        if zeta < max(worst)
+        for point, even in pairs(run, name)
     )
 
 
-@report.claim("With a bad arm almost never logged, NW-LCB's worst case falls with n and greedy's does not")
+report.claim("Ours: a rare arm is no harder in itself. At equal ζ·n, greedy's worst cases are within a factor of 1.5")(
+    lambda run: collapses(run, "greedy")
+)
+report.claim("Ours, and stronger than the theorem: pessimism is free, so that NW-LCB's are within that factor too")(
+    lambda run: collapses(run, "nwlcb")
+)
+
+
+@report.claim("Ours: with a bad arm almost never logged, NW-LCB's worst case falls with n and greedy's does not")
 def rare_arm_claim(run: Run) -> Verdict:
     """Compare each rule's worst case at the last n with that at the first."""
     lcb, greedy = rare(run, "nwlcb").values, rare(run, "greedy").trusted().values
     if not lcb[0].value:
         raise Missing("NW-LCB made no mistake at the smallest n")
     return both(
-        at_most("NW-LCB, last n over first", lcb[-1] / lcb[0], 0.5), at_least("greedy", greedy[-1] / greedy[0], 0.5)
+        at_most("NW-LCB's worst case at the largest n, as a share of that at the smallest", lcb[-1] / lcb[0], 0.5),
+        at_least("greedy's share", greedy[-1] / greedy[0], 0.5),
     )

@@ -7,8 +7,8 @@ import pandas as pd
 from matplotlib.figure import Figure
 from policy_looks import LOOKS
 
+from sim.policy.generators.family import minimax_slope
 from sim.policy.generators.shifts import least_ratio
-from sim.policy.theory.floor import minimax_slope
 from sim.report import Measured, Missing, Plot, Report, Run, Verdict, at_least, at_most, every, plain
 from sim.report.looks import BLACK, BLUE, GREEN
 from sim.report.rates import slope_against

@@ -1,195 +1,213 @@
-"""Theorem 1 of Fan et al., on the family of instances that attains it."""
+"""Theorem 1 of Fan et al., with the worst case over rewards and loggers."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
-from functools import partial
+from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
 import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
+from matplotlib.ticker import LogLocator
 from policy_looks import LOOKS
-from policy_worst import over_log, worst_subopt
+from policy_worst import Setting, settings
 
-from sim.policy.theory.floor import bayes_floor, minimax_slope
-from sim.report import Measured, Missing, Plot, Report, Run, Verdict, at_least, at_most, between, both, every, label
-from sim.report.rates import slope_against
+from sim.report import Measured, Missing, Plot, Report, Run, Verdict, at_least, at_most, between, every, label
+from sim.report.rates import Rate, rate_table, rate_verdict
 
 report = Report(
     "NW-LCB: the minimax rate",
-    "Does NW-LCB's worst-case SubOpt fall as n^(−β / (2β + α + d)), and can no rule do better?",
-    axes=("dim", "alpha", "beta", "sigma", "n", "cells"),
+    "When the logger need only cover the best arm, does NW-LCB's worst-case SubOpt fall as n^(−β / (2β + α + d)), "
+    "and can no rule do better?",
+    axes=("dim", "alpha", "beta", "arms", "zeta", "sigma", "n", "member", "cells", "rows", "gap"),
     looks=LOOKS,
 )
-SLOPE_TOLERANCE, FLOOR_TOLERANCE, MOST_OVER_FLOOR = 0.05, 0.02, 3
+TOLERANCES = {"floor": 0.02, "ceiling": 0.03}  # on either side of the theorem's slope
+SHARP_OVER_FLOOR, SHARP_OVER_NWLCB = 2.5, 0.6
+BLIND_CONTROLS = ("coin", "fixed")
+MEMBERS = {
+    "rare": "A rare arm may be best: pessimism costs",
+    "even": "Arms are logged alike: pessimism is idle",
+    "ramp": "Only the best arm is logged: pessimism pays",
+    "flat": "A bad arm has a few rows: pessimism pays",
+}
 
 
-@dataclass(frozen=True)
-class Setting:
-    """The part of a run with one dimension, shift, smoothness and noise."""
-
-    dim: int
-    alpha: float
-    beta: float
-    run: Run
-    name: str
-
-    @property
-    def theory(self) -> float:
-        """The theorem's slope."""
-        return minimax_slope(self.dim, self.alpha, self.beta)
-
-    @property
-    def floors(self) -> dict[int, float]:
-        """The Bayes floor at each n."""
-        families = {n: replace(at_n.cells[0].problem, cells=1) for n, at_n in sorted(self.run.by("n").items())}
-        return {n: bayes_floor(family).risk for n, family in families.items()}
-
-    def slope(self, estimator: str) -> Measured:
-        """An estimator's slope in n / log n, or the floor's in n."""
-        if estimator == "floor":
-            return slope_against(list(self.floors), list(map(Measured.exact, self.floors.values())))
-        return worst_subopt(self.run, estimator).slope(over_log)
-
-    def over_floor(self, estimator: str) -> dict[int, Measured]:
-        """An estimator's worst case over the floor, at each n."""
-        worst = worst_subopt(self.run, estimator).trusted()
-        return {n: value / floor for (n, floor), value in zip(self.floors.items(), worst.values, strict=True)}
-
-
-def settings(run: Run) -> list[Setting]:
-    """Split a run into its settings."""
-    groups = run.by("dim", "alpha", "beta", "sigma")
-    sigma_varies = len(run.by("dim", "alpha", "beta")) < len(groups)
-    found = []
-    for (dim, alpha, beta, sigma), part in groups.items():
-        name = f"d = {dim}, α = {alpha:g}, β = {beta:g}"
-        if sigma_varies:
-            name += f", σ = {sigma:g}"
-        found.append(Setting(dim=dim, alpha=alpha, beta=beta, run=part, name=name))
-    return found
-
-
-def draw(run: Run, hidden: tuple[str, ...]) -> Figure:
-    """Worst cases against n, with a panel for each setting, and without the `hidden` estimators."""
+def worst_cases(run: Run, names: Sequence[str]) -> Figure:
+    """These curves against n, with a panel for each setting."""
     run.along("n", least=2)
-    plot = Plot(len(panels := settings(run)), sharex=True)
+    panels = settings(run)
+    plot = Plot(len(panels), height=3)
     for axes, setting in zip(plot.axes, panels, strict=True):
-        for name in (name for name in run.estimators if name not in hidden):
-            worst = worst_subopt(setting.run, name)
-            plot.curve(axes, name, worst.sizes, worst.values, zorder=3 if name == "nwlcb" else 2)
-        sizes = np.array(list(setting.floors))
-        plot.line(axes, "floor", sizes, list(setting.floors.values()))
-        if "nwlcb" in run.estimators:
-            guide = (sizes / np.log(sizes)) ** setting.theory
-            level = np.exp(np.mean(np.log([each.value for each in worst_subopt(setting.run, "nwlcb").values] / guide)))
-            plot.line(axes, "Theorem's slope", sizes, 1.25 * level * guide, color="0.3", linestyle=":", linewidth=1.1)
-            note = f"NW-LCB {setting.slope('nwlcb').value:.3f}\ntheory {setting.theory:.3f}".replace(" -", " −")
-            axes.text(0.03, 0.04, note, transform=axes.transAxes, size=8)
+        for name in (name for name in names if name in setting.rates):
+            plot.curve(axes, name, setting.rates[name].sizes, setting.rates[name].values)
+        if "nwlcb" in setting.rates:
+            rate = setting.rates["nwlcb"]
+            note = f"NW-LCB's slope {rate.slope.value:.2f}\nthe theorem's {rate.theory:.2f}".replace(" -", " −")
+            axes.text(0.03, 0.03, note, transform=axes.transAxes, size=8)
         axes.set_title(setting.name)
+        axes.set_ylim(bottom=setting.rates["floor"].values[-1].value / 2.5)
         plot.log(axes)
+        axes.xaxis.set_major_locator(LogLocator())  # more ticks would run into each other
     return plot.finish("logged rows n", "worst-case SubOpt")
 
 
-CAPTION = "Worst case over the family. The dotted line has the theorem's slope in n / log n, at an arbitrary height."
-report.figure("rates", CAPTION)(partial(draw, hidden=("coin", "fixed")))
-report.figure("controls", "The same with two controls: a coin flip, and a fixed bandwidth.")(
-    partial(draw, hidden=("greedy",))
+@report.figure(
+    "rates",
+    "The worst case over rewards and loggers. Theorem 1 says that no rule is below the floor, that NW-LCB is below "
+    "its ceiling, and that both fall at one rate. The instances and the sharp rule are ours. Slopes are in n / log n.",
 )
+def main_figure(run: Run) -> Figure:
+    """Every estimator but the two blind controls."""
+    return worst_cases(run, ["ceiling", *(name for name in run.estimators if name not in BLIND_CONTROLS), "floor"])
 
 
-@report.table("over_floor", "NW-LCB's slope, and the range over n of each worst case's ratio to the floor.")
+@report.figure(
+    "members",
+    "Our four kinds of instance, in the first setting. The floor is that of the whole class, which the first kind "
+    "attains. Below the dotted line the scale is linear, so that it can show 0.",
+)
+def members(run: Run) -> Figure:
+    """The worst case within each kind of member."""
+    run.along("n", least=2)
+    setting = settings(run)[0]
+    floor = setting.rates["floor"]
+    linear_below = 10 ** np.floor(np.log10(floor.values[-1].value / 2))
+    kinds = setting.by_member()
+    plot = Plot(len(kinds), 2, sharex=True, sharey=True)
+    for axes, (member, rates) in zip(plot.axes, kinds.items(), strict=True):
+        for name in (name for name in rates if name not in BLIND_CONTROLS):
+            plot.curve(axes, name, rates[name].sizes, rates[name].values)
+        plot.curve(axes, "floor", floor.sizes, floor.values)
+        axes.axhline(linear_below, color="0.6", linestyle=":", linewidth=0.8)
+        axes.set_title(MEMBERS[member])
+        plot.log(axes, "x")
+    plot.axes[0].set_yscale("symlog", linthresh=linear_below, linscale=0.4)
+    plot.axes[0].set_ylim(-linear_below / 3, 2 * plot.axes[0].get_ylim()[1])
+    plot.axes[0].yaxis.set_major_formatter("{x:g}")
+    return plot.finish(f"logged rows n, at {setting.name}", "worst-case SubOpt")
+
+
+@report.figure("controls", "Our controls, which the check of the rate must reject, beside NW-LCB and the floor.")
+def controls(run: Run) -> Figure:
+    """The three rules that do not converge."""
+    return worst_cases(run, ["nwlcb", "greedy", *BLIND_CONTROLS, "floor"])
+
+
+def largest_over_floor(setting: Setting, rate: Rate) -> Measured:
+    """Over n. What is left of 0 after rounding counts as 0."""
+    ratio = max(setting.over_floor(rate).values(), key=float)
+    return Measured.exact(0) if abs(ratio.value) < 1e-9 else ratio
+
+
+@report.table("over_floor", "The largest ratio to the floor over n, for each kind of instance.")
 def over_floor(run: Run) -> pd.DataFrame:
-    """A row for each setting."""
-
-    def span(setting: Setting, name: str) -> str:
-        ratios = [ratio.value for ratio in setting.over_floor(name).values()]
-        return f"{min(ratios):.2f} to {max(ratios):.2f}"
-
+    """A row for each setting and kind of member."""
     return pd.DataFrame(
-        {"setting": each.name, "theory": each.theory, "floor slope": each.slope("floor").value}
-        | {"nwlcb slope": each.slope("nwlcb")}
-        | {f"{name} / floor": span(each, name) for name in run.estimators}
-        for each in settings(run)
+        {"setting": setting.name, "member": member}
+        | {label(name): largest_over_floor(setting, rate) for name, rate in rates.items()}
+        for setting in settings(run)
+        for member, rates in setting.by_member().items()
     )
 
 
-@report.table("rates")
+@report.table(
+    "rates",
+    "Slopes with 95% intervals, and the largest ratio to the floor over n. A rule's verdict is one-sided, "
+    "and those of the floor and the ceiling are two-sided.",
+)
 def rates(run: Run) -> pd.DataFrame:
-    """Every slope with its interval, for rates.csv."""
-    rows = [
-        (each.dim, each.alpha, each.beta, name, (slope := each.slope(name)).value, *slope.interval(), each.theory)
-        for each in settings(run)
-        for name in (*run.estimators, "floor")
-    ]
-    columns = ["dim", "alpha", "beta", "estimator", "slope", "slope_low", "slope_high", "theory"]
-    return pd.DataFrame(rows, columns=columns)
+    """The table of any rate check, with the floor, the ceiling and `over_floor`."""
+    pairs = [(setting, rate) for setting in settings(run) for rate in setting.rates.values()]
+    table = rate_table(rate for _, rate in pairs)
+    table["verdict"] = [slope_verdict(setting, rate).verdict for setting, rate in pairs]
+    table["over_floor"] = [largest_over_floor(setting, rate).value for setting, rate in pairs]
+    return table
 
 
-def slopes(run: Run, name: str, tolerance: float) -> Iterator[Verdict]:
-    """For each setting, whether the slope is within `tolerance` of the theorem's."""
-    sizes = run.by("n")
-    if max(sizes) < 64 * min(sizes):
-        raise Missing("a rate is judged over a 64-fold range of n or more")
-    for each in settings(run):
-        if name != "floor":
-            worst_subopt(each.run, name).trusted()
-        limits = each.theory - tolerance, each.theory + tolerance
-        yield between(f"{label(name)}'s slope at {each.name}", each.slope(name), *limits)
+def slope_verdict(setting: Setting, rate: Rate) -> Verdict:
+    """A rule may fall faster than the theorem says. The floor and the ceiling may not."""
+    if rate.estimator not in TOLERANCES or rate.obstacle is not None or rate.theory is None:
+        return rate_verdict(rate)
+    tolerance = TOLERANCES[rate.estimator]
+    what = f"At {setting.name}, the theorem's slope is {rate.theory:.3f}, and the {rate.estimator}'s"
+    return between(what, rate.slope, rate.theory - tolerance, rate.theory + tolerance)
 
 
-def ratios(run: Run, name: str, low: float, high: float) -> Iterator[Verdict]:
-    """For each setting and n, whether the ratio to the floor is from `low` to `high`."""
-    for each in settings(run):
-        for n, ratio in each.over_floor(name).items():
-            yield between(f"{label(name)} / floor at {each.name}, n = {n:,}", ratio, low, high)
+def slopes(run: Run, name: str) -> Verdict:
+    """Check one curve's slope in every setting."""
+    return every(slope_verdict(setting, setting.trusted(name)) for setting in settings(run))
 
 
-def attains_the_rate(run: Run, name: str) -> Verdict:
-    """Both checks: the slope, and the ratio to the floor."""
-    level = every(ratios(run, name, 1, MOST_OVER_FLOOR))
-    return both(every(slopes(run, name, SLOPE_TOLERANCE)), level)
-
-
-@report.claim("Upper bound: NW-LCB's worst case falls with the theorem's slope, to within 0.05")
+@report.claim("Theorem 1, upper bound: NW-LCB's worst case falls at the theorem's rate, or at most 0.05 flatter")
 def upper_bound(run: Run) -> Verdict:
-    """Check NW-LCB's slope in every setting."""
-    return every(slopes(run, "nwlcb", SLOPE_TOLERANCE))
+    """Check NW-LCB's slope."""
+    return slopes(run, "nwlcb")
 
 
-@report.claim("Lower bound: the Bayes floor falls with the theorem's slope, to within 0.02")
+@report.claim("Theorem 1, upper bound: the ceiling that Lemma 1 gives falls at the theorem's rate, to within 0.03")
+def ceiling(run: Run) -> Verdict:
+    """Check the ceiling's slope."""
+    return slopes(run, "ceiling")
+
+
+@report.claim("Theorem 1, upper bound: NW-LCB, told neither α nor ζ, stays below that ceiling")
+def below_the_ceiling(run: Run) -> Verdict:
+    """Check every setting and n."""
+    return every(
+        at_most(f"At {setting.name} and n = {n:,}, NW-LCB's share of its ceiling", ratio, 1)
+        for setting in settings(run)
+        for n, ratio in setting.ratios("nwlcb", "ceiling").items()
+    )
+
+
+@report.claim("Theorem 1, lower bound: the Bayes floor falls at the theorem's rate, to within 0.02")
 def lower_bound(run: Run) -> Verdict:
-    """Check the floor's slope in every setting."""
-    return every(slopes(run, "floor", FLOOR_TOLERANCE))
+    """Check the floor's slope."""
+    return slopes(run, "floor")
 
 
-@report.claim("Lower bound: no rule's worst case is below the floor")
+def against_floor(run: Run, name: str, low: float, high: float) -> Iterator[Verdict]:
+    """For each setting and n, whether the ratio to the floor is from `low` to `high`."""
+    for setting in settings(run):
+        for n, ratio in setting.ratios(name, "floor").items():
+            yield between(f"At {setting.name} and n = {n:,}, {label(name)} over the floor", ratio, low, high)
+
+
+@report.claim("Theorem 1, lower bound: no rule's worst case is below the floor")
 def above_the_floor(run: Run) -> Verdict:
     """Check every estimator, setting and n."""
-    return every(verdict for name in run.estimators for verdict in ratios(run, name, 1, np.inf))
+    return every(verdict for name in run.estimators for verdict in against_floor(run, name, 1, np.inf))
 
 
-@report.claim("NW-LCB's slope flattens as the transfer exponent α grows")
+@report.claim("Theorem 1: NW-LCB's slope flattens as the transfer exponent α grows")
 def flattens(run: Run) -> Verdict:
-    """Compare the settings that are neighbours in α."""
-    ordered = sorted(settings(run), key=lambda each: (each.dim, each.beta, each.alpha))
+    """Compare the settings that are neighbours in α, and have the same d, β and ζ."""
+    groups = run.by("dim", "beta", "zeta").values()
     return every(
-        at_least(f"slope at {high.name} less that at α = {low.alpha:g}", high.slope("nwlcb") - low.slope("nwlcb"), 0)
-        for low, high in pairwise(ordered)
-        if (low.dim, low.beta) == (high.dim, high.beta) and low.alpha < high.alpha
+        at_least(
+            f"At {high.name}, the slope less that at α = {low.family.alpha:g}",
+            high.trusted("nwlcb").slope - low.trusted("nwlcb").slope,
+            0,
+        )
+        for group in groups
+        for low, high in pairwise(sorted(settings(group), key=lambda setting: setting.family.alpha))
+        if low.family.alpha < high.family.alpha
     )
 
 
-@report.claim("One rule, told neither α nor ζ, stays between 1 and 3 times the floor in every setting")
-def adaptive(run: Run) -> Verdict:
-    """Check that all settings ran the same rule, and then its ratios."""
-    if "nwlcb" not in run.estimators:
-        raise Missing("the run has no nwlcb")
-    rules = {repr(result.cell.estimator_specs.get("nwlcb")) for result in run.cells}
-    if len(rules) > 1:
-        return at_most("configurations of NW-LCB among the settings", len(rules), 1)
-    return every(ratios(run, "nwlcb", 1, MOST_OVER_FLOOR))
+@report.claim("Ours: the sharp rule's worst case is at most 2.5 times the floor")
+def sharp_near_the_floor(run: Run) -> Verdict:
+    """Check every setting and n."""
+    return every(against_floor(run, "sharp", -np.inf, SHARP_OVER_FLOOR))
 
 
-report.claim("The same checks reject a coin flip")(lambda run: attains_the_rate(run, "coin").negated())
-report.claim("The same checks reject a fixed bandwidth of 0.1")(lambda run: attains_the_rate(run, "fixed").negated())
+@report.claim("Ours: at d = 1, α = 0, ζ = 1/16 and the largest n, the sharp rule has at most 0.6 of NW-LCB's worst")
+def sharp_beats_nwlcb(run: Run) -> Verdict:
+    """Check the setting in which NW-LCB pays most for its caution."""
+    verdicts = []
+    for setting in settings(run.where(dim=1, alpha=0, zeta=1 / 16)):
+        ratios = setting.ratios("sharp", "nwlcb")
+        if not ratios:
+            raise Missing("the two rules have no size in common")
+        n = max(ratios)
+        verdicts.append(at_most(f"At n = {n:,}, the sharp rule's share of NW-LCB's", ratios[n], SHARP_OVER_NWLCB))
+    return every(verdicts)

@@ -1,13 +1,14 @@
 from .assessment import Assessment as Assessment
 from .estimators import LearnedPolicy as LearnedPolicy
 from .estimators import LocalPolicy as LocalPolicy
+from .estimators import SharpPolicy as SharpPolicy
 from .estimators import TunedPolicy as TunedPolicy
 from .estimators import coin_flip as coin_flip
 from .generators import classification as classification
 from .generators import loggers as loggers
 from .generators import rewards as rewards
 from .generators import shifts as shifts
-from .generators.problems import CellFamily as CellFamily
+from .generators.family import CellFamily as CellFamily
 from .generators.problems import Contextual as Contextual
 from .learners import peers as peers
 from .learners.base import Learner as Learner

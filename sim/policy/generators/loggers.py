@@ -51,20 +51,6 @@ class RareArm:
 
 
 @dataclass(frozen=True)
-class SecondArm:
-    """Arm 1 with probability zeta, and otherwise arm 0, whatever the rewards."""
-
-    zeta: float = 0.5
-
-    def __post_init__(self) -> None:
-        require(0 < self.zeta <= 0.5, "zeta", self.zeta, "above 0 and at most 0.5")
-
-    def __call__(self, means: Array, rng: np.random.Generator) -> Array:
-        """Draw an action for each row."""
-        return rng.random(len(means)) < self.zeta
-
-
-@dataclass(frozen=True)
 class Mostly:
     """A uniform draw with probability `explore`. Otherwise one of the `top` best arms, or a fixed `arm`."""
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from functools import cached_property
 
 import numpy as np
 
@@ -100,7 +99,7 @@ class Contextual(Offline):
     def compile(self) -> None:
         """Compile the search and the generators, so that workers find them in the cache."""
         super().compile()
-        CellFamily(n=16, targets=1).sample(np.random.default_rng(0), 1)
+        Contextual(n=16, reward=Bumps(), shift=Cells(), targets=1).sample(np.random.default_rng(0), 1)
 
 
 @kernel
@@ -121,75 +120,3 @@ def _shaped(array: Array, shape: tuple[int | str, ...], maker: object) -> Array:
         expected = ", ".join(map(str, shape))
         raise InputError(f"{_name(maker)} returned shape {np.shape(array)}; expected ({expected})")
     return array
-
-
-@dataclass(frozen=True)
-class CellFamily(Offline):
-    """One member of the hard family of Theorem 1: bumps and a shift on the same grid of cells.
-
-    Args:
-        n: Logged rows.
-        dim: Context columns.
-        alpha: The transfer exponent. The larger, the less of the log lies where the targets do.
-        beta: The rewards' smoothness.
-        cells: Cells along each axis.
-        zeta: The chance that the logger takes arm 1.
-        lipschitz: Scales the bumps.
-        sigma: The noise's standard deviation.
-        targets: Draws from the target, over which SubOpt is averaged.
-
-    Example:
-        >>> logs, truth = CellFamily(n=50, cells=3).sample(np.random.default_rng(0), 1)
-        >>> np.unique(truth)
-        array([-0.0625,  0.    ,  0.0625])
-    """
-
-    n: int = 2048
-    dim: int = 1
-    alpha: float = 0.0
-    beta: float = 1.0
-    cells: int = 1
-    zeta: float = 0.5
-    lipschitz: float = 1.0
-    sigma: float = 0.1
-    targets: int = 200
-
-    def __post_init__(self) -> None:
-        require(self.sigma > 0, "sigma", self.sigma, "above 0")
-        self.bumps.cell_count(self.instance.dim)  # these check the other fields
-
-    @property
-    def bumps(self) -> Bumps:
-        """The rewards."""
-        return Bumps(beta=self.beta, lipschitz=self.lipschitz, cells=self.cells)
-
-    @property
-    def shift(self) -> Cells:
-        """The source and the target."""
-        return Cells(cells=self.cells, alpha=self.alpha)
-
-    @cached_property
-    def instance(self) -> Contextual:
-        """The same problem, in its parts."""
-        return Contextual(
-            n=self.n,
-            dim=self.dim,
-            reward=self.bumps,
-            shift=self.shift,
-            logger=loggers.SecondArm(self.zeta),
-            noise=Noise(sigma=self.sigma),
-            targets=self.targets,
-        )
-
-    @property
-    def replication_bytes(self) -> int:
-        """A replication's rough need of memory."""
-        return self.instance.replication_bytes
-
-    def sample(self, rng: np.random.Generator, size: int) -> tuple[Logs, Array]:
-        """Draw `size` replications: their `Logs`, and the mean rewards (replications, targets, arms)."""
-        return self.instance.sample(rng, size)
-
-    def compile(self) -> None:
-        """Compile the search and the generators, so that workers find them in the cache."""
-        self.instance.compile()

@@ -124,12 +124,17 @@ class Bumps(Holder):
     def __call__(self, contexts: Array, rng: np.random.Generator) -> Array:
         """Draw the signs, and return the mean rewards (rows, 2)."""
         rises = rng.integers(2, size=self.cell_count(contexts.shape[1]), dtype=np.int8)
-        return _bumps(contexts, rises, self.cells, self.height)
+        cell, lift = self.locate(contexts)
+        return np.column_stack([np.zeros(len(contexts)), (2 * rises[cell] - 1) * lift])
+
+    def locate(self, contexts: Array) -> tuple[Array, Array]:
+        """Each context's cell, and what arm 1 pays there if the cell's sign is +."""
+        return _locate(contexts, self.cells, self.height)
 
 
 @kernel
-def _bumps(contexts: Array, rises: Array, cells: int, height: float) -> Array:
-    means = np.empty((len(contexts), 2))
+def _locate(contexts: Array, cells: int, height: float) -> tuple[Array, Array]:
+    row_cells, lifts = np.empty(len(contexts), np.int64), np.empty(len(contexts))
     for row in range(len(contexts)):
         cell, distance = 0, 0.0  # the sup-distance from the cell's centre, in sides
         for axis in range(contexts.shape[1]):
@@ -137,11 +142,10 @@ def _bumps(contexts: Array, rises: Array, cells: int, height: float) -> Array:
             index = min(max(int(place), 0), cells - 1)
             cell = cell * cells + index
             distance = max(distance, abs(place - index - 0.5))
-        sign = 2 * rises[cell] - 1
         profile = min(max((_FOOT - _SIDE * distance) / _SLOPE, 0.0), 1.0)
-        means[row, 0] = 0.0
-        means[row, 1] = sign * height * profile
-    return means
+        row_cells[row] = cell
+        lifts[row] = height * profile
+    return row_cells, lifts
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""Theorem 1's rate and the Bayes floor of the hard family."""
+"""The Bayes floor of the hard family."""
 
 from dataclasses import replace
 from functools import lru_cache
@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import ndtr
 
-from sim.policy.generators.problems import CellFamily
+from sim.policy.generators.family import CellFamily
 from sim.policy.generators.rewards import MOST_CELLS
 
 _TAIL_SDS, _TAIL_ROWS = 10, 20  # a count further than this from its mean has no chance worth adding
@@ -22,25 +22,20 @@ class Floor(NamedTuple):
     cells: int
 
 
-def minimax_slope(dim: int, alpha: float, beta: float) -> float:
-    """The exponent of zeta · n in the worst-case SubOpt."""
-    return -beta / (2 * beta + alpha + dim)
-
-
 def bayes_risk(family: CellFamily) -> float:
-    """H · E Φ(−H √K / σ), where H is the bumps' height and K counts arm 1's rows in one core.
+    """H · E Φ(−H √K / σ), where H is the bumps' height and K counts the rare arm's rows in one core.
 
-    No rule does better on this member.
+    No rule does better on the member `rare` with these cells, whatever the number of arms.
     """
     from scipy.stats import binom  # slow to import
 
     height = family.bumps.height
     chance = family.zeta * family.shift.core_mass / family.cells**family.dim  # that a row is one of the K
-    mean = family.n * chance
+    mean = family.size * chance
     reach = _TAIL_SDS * sqrt(mean) + _TAIL_ROWS
-    counts = np.arange(max(0, int(mean - reach)), min(family.n, int(mean + reach)) + 1)
-    wrong_sign = ndtr(-height * np.sqrt(counts) / family.sigma)
-    return float(height * binom.pmf(counts, family.n, chance) @ wrong_sign)
+    counts = np.arange(max(0, int(mean - reach)), min(family.size, int(mean + reach)) + 1)
+    wrong_sign = ndtr(-height * np.sqrt(counts) / family.constants.noise)
+    return float(height * binom.pmf(counts, family.size, chance) @ wrong_sign)
 
 
 def most_cells(family: CellFamily) -> int:

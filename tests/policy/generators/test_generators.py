@@ -75,7 +75,6 @@ def test_cells_exponent_holds_with_one_constant_for_every_grid_and_no_smaller_on
         (loggers.RareArm(600), [0.01, 0.98, 0.01]),
         (loggers.Mostly(0.3, top=2), [0.1, 0.45, 0.45]),
         (loggers.Mostly(0.3, arm=0), [0.8, 0.1, 0.1]),
-        (loggers.SecondArm(0.2), [0.8, 0.2, 0]),
     ],
 )
 def test_loggers_take_arms_at_their_stated_rates(logger, shares):

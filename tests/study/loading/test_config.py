@@ -81,14 +81,8 @@ def test_a_users_shift_replaces_the_swept_ones(write):
 
 
 def test_pins_merge_cases_and_labels_pick_them():
-    assert (
-        len(
-            load(
-                "policy_rates", ["~expand", "problem.dim=1", "problem.alpha=1", "problem.beta=0.6", "problem.sigma=0.2"]
-            ).cells
-        )
-        == 5
-    )
+    pins = ["problem.dim=1", "problem.alpha=1", "problem.beta=0.6", "problem.arms=2"]
+    assert len(load("policy_rates", ["~expand", *pins]).cells) == 1
     assert [
         cell.problem.tails
         for cell in load("ate_intervals", ["case='heavy tails',clusters", "problem.shift_sd=0"]).cells

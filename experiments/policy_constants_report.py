@@ -79,7 +79,8 @@ def lemma(run: Run) -> Verdict:
     """Check the share of misses at every n."""
     cells = run.where(problem="contextual").cells
     return every(
-        at_most(f"share that miss at n = {cell['n']}", cell.mean("lemma", "miss"), 2 / cell["n"] ** 2) for cell in cells
+        at_most(f"At n = {cell['n']}, the share of bounds that miss", cell.mean("lemma", "miss"), 2 / cell["n"] ** 2)
+        for cell in cells
     )
 
 
@@ -87,7 +88,7 @@ def widening(run: Run, beta: float) -> Verdict:
     """Whether the cost of assuming the other β grows with n, when the true one is `beta`."""
     ratios = cost(run.where(problem="cell_family", **{"problem.beta": beta}), "wrong_beta")
     slope = slope_against(list(ratios), list(ratios.values()))
-    verdict = at_least("slope of its worst case over the right β's", slope, 0)
+    verdict = at_least("The slope of the ratio of its worst case to the right β's", slope, 0)
     return verdict.noting(f"that ratio is {ratios[max(ratios)]} at n = {max(ratios):,}")
 
 

@@ -5,6 +5,6 @@ defaults:
 cases: {_target_: policy_cases.coverage_cases}
 expand: {_target_: sim.policy.worst_case_grid}
 problem: {targets: 100}
-replications: 240
-block: 4
+replications: 480
+block: 8
 quick: [expand.effort=0.5, cases.doublings=2, replications=40, problem.targets=8]

@@ -128,7 +128,7 @@ def price_table(run: Run) -> pd.DataFrame:
 @report.claim("Theorem 1: at every ζ, NW-LCB's worst case falls at the theorem's rate, or at most 0.05 flatter")
 def slopes(run: Run) -> Verdict:
     """Check the slope in n / log n at every ζ."""
-    return every(rate_verdict(setting.trusted("nwlcb")) for setting in by_zeta(run))
+    return every(rate_verdict(setting.trusted("nwlcb"), setting.name) for setting in by_zeta(run))
 
 
 @report.claim(

@@ -126,9 +126,9 @@ def rates(run: Run) -> pd.DataFrame:
 def slope_verdict(setting: Setting, rate: Rate) -> Verdict:
     """A rule may fall faster than the theorem says. The floor and the ceiling may not."""
     if rate.estimator not in TOLERANCES or rate.obstacle is not None or rate.theory is None:
-        return rate_verdict(rate)
+        return rate_verdict(rate, setting.name)
     tolerance = TOLERANCES[rate.estimator]
-    what = f"At {setting.name}, the theorem's slope is {rate.theory:.3f}, and the {rate.estimator}'s"
+    what = f"At {setting.name}, the {rate.estimator}'s slope"
     return between(what, rate.slope, rate.theory - tolerance, rate.theory + tolerance)
 
 
@@ -162,14 +162,17 @@ def below_the_ceiling(run: Run) -> Verdict:
 @report.claim("Theorem 1, lower bound: the Bayes floor falls at the theorem's rate, to within 0.02")
 def lower_bound(run: Run) -> Verdict:
     """Check the floor's slope."""
-    return slopes(run, "floor")
+    verdict = slopes(run, "floor")
+    if verdict.verdict == "fails":
+        return verdict.noting("the rate is a limit, so try leaving problem.n and problem.sigma unset")
+    return verdict
 
 
 def against_floor(run: Run, name: str, low: float, high: float) -> Iterator[Verdict]:
     """For each setting and n, whether the ratio to the floor is from `low` to `high`."""
     for setting in settings(run):
         for n, ratio in setting.ratios(name, "floor").items():
-            yield between(f"At {setting.name} and n = {n:,}, {label(name)} over the floor", ratio, low, high)
+            yield between(f"At {setting.name} and n = {n:,}, the ratio of {label(name)} to the floor", ratio, low, high)
 
 
 @report.claim("Theorem 1, lower bound: no rule's worst case is below the floor")

@@ -64,9 +64,10 @@ def _judged(rates: Sequence[Rate], *, is_control: bool) -> Verdict:
     return clearest.noting(f"it is rejected in {rejections} of {len(rates)} settings") if rates[1:] else clearest
 
 
-def rate_verdict(rate: Rate) -> Verdict:
-    """A rate's verdict, with its evidence in words."""
-    where = f"At {_in_words(rate.setting)}, " if rate.setting else ""
+def rate_verdict(rate: Rate, setting: str | None = None) -> Verdict:
+    """A rate's verdict, with its evidence in words. `setting` is a name for the rate's setting."""
+    setting = setting or _in_words(rate.setting)
+    where = f"At {setting}, " if setting else ""
     if rate.obstacle is not None or rate.theory is None:
         return Verdict("inconclusive", f"{where}{rate.obstacle}")
     evidence = f"{where}the slope in {rate.against} is {rate.slope}, and the theory's is {rate.theory:.3g}"

@@ -13,6 +13,7 @@ from sim.policy.theory.sizes import asymptotic_scale
 # these. Finer bumps are too low to cost much, and coarser ones are hard only for a poor rule.
 _FINEST, _COARSEST = 0.5, -2
 _MEMBERS_AN_OCTAVE = 2
+_FEW_CELLS = 6  # below this, rounding would leave wide gaps, so every number is tried
 _COARSE_STEP = 8  # between the numbers of cells from there down to 1
 _EVEN_OCTAVES = (-0.5, -1.5)  # the even logger is the easier one, so a few members do
 # One row, at gaps around that at which it misleads a greedy rule most; and a few rows, at their like.
@@ -33,7 +34,7 @@ def worst_case_grid(problem: object, members: Sequence[str] = ("rare",), effort:
 
     Example:
         >>> [case["problem.cells"] for case in worst_case_grid(CellFamily(n=128))]
-        [1, 2, 4, 5, 7, 10]
+        [1, 2, 3, 4, 5, 7, 10]
     """
     require(len(members) > 0, "expand.members", members, "a list of rare, even, ramp or flat")
     require(0 < effort <= 100, "expand.effort", effort, "above 0 and at most 100")
@@ -56,6 +57,7 @@ def _variants(family: CellFamily, effort: float) -> list[dict[str, Any]]:
         case "rare":
             steps = max(1, round((_FINEST - _COARSEST) * _MEMBERS_AN_OCTAVE * effort))
             numbers = _cells(family, [_COARSEST + (_FINEST - _COARSEST) * step / steps for step in range(steps + 1)])
+            numbers = sorted({*numbers, *range(numbers[0], min(numbers[-1], _FEW_CELLS))})
             while numbers[0] > 1:
                 numbers.insert(0, max(1, numbers[0] // _COARSE_STEP))
             return [{"cells": cells} for cells in numbers]

@@ -1,13 +1,10 @@
-from tests.experiments.changes import Flip, SpotCheck, mapped, rising, times
+from tests.experiments.changes import Flip, SpotCheck, rising, times
 
-SPOT_CHECK = SpotCheck({"n": 128, "cells": 4})
+SPOT_CHECK = SpotCheck({"n": 256, "cells": 4})
 CLAIMS = [
     Flip("at every ζ", fails=times("nwlcb", rising(0.2))),
-    Flip(
-        "stronger reading",
-        holds=mapped(
-            "nwlcb", "subopt", lambda value, cell: (cell["zeta"] * cell["n"]) ** -0.5 if cell["zeta"] else value
-        ),
-    ),
+    Flip("one constant", fails=times("nwlcb", lambda cell: (cell["zeta"] or 1) ** -0.3, "ceiling")),
+    Flip("no harder in itself", fails=times("greedy", lambda cell: (cell["zeta"] or 1) ** -0.5)),
+    Flip("pessimism is free", holds=times("nwlcb", lambda cell: (cell["zeta"] or 1) ** 0.42)),
     Flip("almost never", fails=times("greedy", rising(-0.5))),
 ]

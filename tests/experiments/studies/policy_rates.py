@@ -1,12 +1,13 @@
-from tests.experiments.changes import Flip, SpotCheck, as_good_as, overriding, rising, times
+from tests.experiments.changes import Flip, SpotCheck, overriding, rising, times
 
-SPOT_CHECK = SpotCheck({"n": 2048, "cells": 8})
+SPOT_CHECK = SpotCheck({"n": 8192, "cells": 8})
 CLAIMS = [
-    Flip("Upper bound", fails=times("nwlcb", rising(0.1))),
-    Flip("Bayes floor falls", fails=overriding("problem.lipschitz=0.001")),
-    Flip("below the floor", fails=times("greedy", 0.5)),
+    Flip("at most 0.05 flatter", fails=times("nwlcb", rising(0.1))),
+    Flip("ceiling that Lemma 1", fails=times("nwlcb", rising(-0.1), "ceiling")),
+    Flip("below that ceiling", fails=times("nwlcb", 10, "subopt")),
+    Flip("Bayes floor falls", fails=overriding("problem.n=64,4096", "problem.sigma=0.001", "problem.dim=1")),
+    Flip("below the floor", fails=times("sharp", 0.5)),
     Flip("flattens", fails=times("nwlcb", lambda cell: cell["n"] ** (-0.2 * cell["alpha"]))),
-    Flip("One rule", fails=times("nwlcb", 2)),
-    Flip("coin flip", fails=as_good_as("coin", "nwlcb")),
-    Flip("fixed bandwidth", fails=as_good_as("fixed", "nwlcb")),
+    Flip("2.5 times", fails=times("sharp", 1.5)),
+    Flip("at most 0.6", fails=times("sharp", 2)),
 ]

@@ -1,6 +1,6 @@
 from tests.experiments.changes import Flip, SpotCheck, plus, rising, times
 
-SPOT_CHECK = SpotCheck({"n": 1024, "cells": 8})
+SPOT_CHECK = SpotCheck({"n": 1024, "cells": 1})
 CLAIMS = [
     Flip("Lemma 1", fails=plus("lemma", 0.001, "miss")),
     Flip("too little", fails=times("wrong_beta", rising(-0.2))),

@@ -25,7 +25,7 @@ from sim.study.results.remarks import remarks
 from sim.study.storage.folder import Folders, draft_folders, publish
 
 if TYPE_CHECKING:
-    from sim.report.render import Section
+    from sim.report.section import Section
 
 
 class Written(NamedTuple):

@@ -1,5 +1,6 @@
 """`sim reproduce`."""
 
+import shlex
 from pathlib import Path
 from time import perf_counter
 
@@ -20,21 +21,30 @@ _SLOW = ("policy_peers",)
 def command(overrides: tuple[str, ...], out: Path, quick: bool, fresh: bool, everything: bool) -> int:
     """Run the packaged studies, judge their claims, and write results/report.html.
 
-    KEY=VALUE goes to every study: seed=1, jobs=4 or backend=dask.
+    KEY=VALUE goes to every study: seed=1, jobs=4 or backend=dask. A slow study is on the page if its results
+    are already stored.
     """
     from sim import running
     from sim.cli import terminal
-    from sim.report.page import write_page
-    from sim.study.execution.runner import simulate
+    from sim.report.front import load_front_page, write_front_page
+    from sim.report.render import outline
+    from sim.study.execution.runner import is_stored, simulate
     from sim.study.loading.catalog import EXPERIMENTS, configs
     from sim.study.loading.load import load
+    from sim.study.results.run import Run
 
     for override in overrides:
         if override.startswith(("problem", "estimators")):
             raise InputError(f"{override} does not fit every study; use sim run STUDY {override}")
-    names = [name for name in configs(EXPERIMENTS) if everything or name not in _SLOW]
-    studies = [load(name, overrides, quick=quick) for name in names]
+    front_page = load_front_page(EXPERIMENTS / "front_page.py")
     folder = running.output_folder(out, quick)
+    studies, left_out = [], []
+    for name in front_page.in_order(list(configs(EXPERIMENTS))):
+        study = load(name, overrides, quick=quick)
+        if everything or name not in _SLOW or (not fresh and is_stored(study, folder)):
+            studies.append(study)
+        else:
+            left_out.append(study)
     runs = []
     for study in studies:
         start = perf_counter()
@@ -44,7 +54,10 @@ def command(overrides: tuple[str, ...], out: Path, quick: bool, fresh: bool, eve
 
     suffix = studies[0].run_name.removeprefix(studies[0].name)  # overrides give the page a name of its own too
     page = folder / "results" / f"report{suffix}.html"
-    write_page("studies", page, title="Do the papers hold up?", sections=sections, quick=quick)
+    adding = shlex.join(["sim", "reproduce", "--all", *(["--quick"] if quick else []), *overrides])
+    by_study = {study.name: section for study, section in zip(studies, sections, strict=True)}
+    not_run = {study.name: outline(Run(study, cells=()), command=adding) for study in left_out}
+    write_front_page(front_page, page, by_study, not_run=not_run, quick=quick)
     terminal.show_verdicts(sections, evidence=False)
     terminal.say(f"The evidence, figures and tables are in {page}")
     return int(max(map(terminal.show_troubles, runs, sections)))

@@ -14,7 +14,7 @@ from sim.study.results.remarks import remarks
 if TYPE_CHECKING:
     import pandas as pd
 
-    from sim.report.render import Section
+    from sim.report.section import Section
     from sim.study.results.run import Run
 
 _COLOURS = {"holds": "blue", "fails": "dark_orange", "inconclusive": "dim"}
@@ -52,9 +52,13 @@ def show_verdicts(sections: "Sequence[Section]", *, evidence: bool) -> None:
     """Print each claim with its verdict and, on request, its evidence."""
     table = Table("study", "verdict", "claim", box=box.SIMPLE_HEAD, pad_edge=False)
     for section in sections:
-        for place, (claim, verdict, reason) in enumerate(section.claims):
-            text = Text.assemble(claim, (f"\n{reason}" if evidence else "", "dim"))
-            table.add_row(Text("" if place else section.name), Text(verdict, _COLOURS[verdict]), text)
+        for place, claim in enumerate(section.claims):
+            text = Text(claim.claim)
+            if claim.source:
+                text.append(f" ({claim.source})", "dim")
+            if evidence:
+                text.append(f"\n{claim.evidence}", "dim")
+            table.add_row(Text("" if place else section.name), Text(claim.verdict, _COLOURS[claim.verdict]), text)
     if table.row_count:
         Console().print(table)
 

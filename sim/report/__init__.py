@@ -2,14 +2,16 @@
 
 from sim.report.claims import Verdict, at_least, at_most, between, both, every, some
 from sim.report.looks import Latex, Look, label
-from sim.report.parts import Report
+from sim.report.parts import OURS, Report, Source
 from sim.report.style import Plot, plain
+from sim.report.wording import said
 from sim.study.results.cells import CellResult
 from sim.study.results.jackknife import Measured, jackknife, log_slope
 from sim.study.results.run import Run
 from sim.study.results.tally import Missing
 
 __all__ = [
+    "OURS",
     "CellResult",
     "Latex",
     "Look",
@@ -18,6 +20,7 @@ __all__ = [
     "Plot",
     "Report",
     "Run",
+    "Source",
     "Verdict",
     "at_least",
     "at_most",
@@ -28,5 +31,6 @@ __all__ = [
     "label",
     "log_slope",
     "plain",
+    "said",
     "some",
 ]

@@ -3,8 +3,9 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from math import inf, isnan
-from typing import Literal
+from typing import Literal, NamedTuple
 
+from sim.report.wording import digits_that_differ, said, sentence, tally
 from sim.study.results.jackknife import GROUPS, T_99, Measured
 from sim.study.results.tally import Missing
 
@@ -21,76 +22,93 @@ class Verdict:
     slack: float = 0.0  # how far the value is on the claim's side; it picks the evidence among many
 
     def noting(self, remark: str) -> "Verdict":
-        """The same verdict, with a remark after its evidence."""
-        return replace(self, evidence=f"{self.evidence}; {remark}")
+        """The same verdict, with one more sentence of evidence."""
+        return replace(self, evidence=f"{sentence(self.evidence)} {sentence(remark)}")
 
     def negated(self) -> "Verdict":
         """The opposite verdict: for a control, which has to break a bound."""
-        evidence = f"the control must break this bound. {self.evidence}"
+        evidence = self.noting("this is a control, which has to miss").evidence
         if self.verdict == "inconclusive":
             return replace(self, evidence=evidence)
         return Verdict("fails" if self.verdict == "holds" else "holds", evidence, -self.slack)
 
 
-def between(what: str, number: Measured | float, low: float, high: float) -> Verdict:
+def between(what: str, number: Measured | float, low: float, high: float, *, percent: bool = False) -> Verdict:
     """Judge the claim that low ≤ number ≤ high.
 
     It holds if the number's whole 99% Monte-Carlo interval is within the bounds, and fails if none of it is.
     Otherwise, or with fewer than 20 blocks, it is inconclusive.
 
     Args:
-        what: The number's name in the evidence.
+        what: The number's name, which is the subject of the evidence's sentence.
         number: A `Measured`, as from `cell.mean`, or a float, which counts as exact.
         low: The lower bound.
         high: The upper bound.
+        percent: Show shares as percentages in the evidence.
 
     Returns:
         The verdict and its evidence.
 
     Example:
-        >>> judged = between("coverage", 0.93, 0.94, 0.96)
+        >>> judged = between("the coverage", 0.93, 0.94, 0.96, percent=True)
         >>> judged.verdict, judged.evidence
-        ('fails', 'coverage: 0.93, where the bounds are 0.94 and 0.96')
+        ('fails', 'The coverage is 93%, outside the range from 94% to 96%.')
     """
     if not isinstance(number, Measured):
         number = Measured.exact(number)
-    evidence = f"{what}: {number}, where {_bounds_in_words(low, high)}"
-    slack = min(number.value - low, high - number.value)
+    outcome = _outcome(number, low, high)
+    digits = digits_that_differ(number.value, [low, high])
+    bounds = _bounds_in_words(low, high, *(said(bound, percent=percent, digits=digits) for bound in (low, high)))
     if not number.complete:
-        return Verdict("inconclusive", f"{evidence}; a verdict needs {GROUPS} blocks", slack)
+        relation = f"but it takes {GROUPS} blocks to judge that against {bounds.name}"
+    elif isnan(number.value) or isnan(number.se):
+        relation = f"which cannot be judged against {bounds.name}"
+    elif outcome == "inconclusive":
+        relation = f"too close to {bounds.edge} to tell"
+    else:
+        relation = f"{bounds.met if outcome == 'holds' else bounds.missed} {bounds.name}"
+    evidence = sentence(f"{what} is {said(number, percent=percent, digits=digits)}, {relation}")
+    slack = min(number.value - low, high - number.value)
+    return Verdict(outcome, evidence, -inf if isnan(slack) else slack)
+
+
+def _outcome(number: Measured, low: float, high: float) -> Outcome:
+    if not number.complete:
+        return "inconclusive"
     least, most = number.interval(T_99)
     if most < low or least > high:
-        return Verdict("fails", evidence, slack)
-    holds = low <= least and most <= high
-    return Verdict("holds" if holds else "inconclusive", evidence, -inf if isnan(slack) else slack)
+        return "fails"
+    return "holds" if low <= least and most <= high else "inconclusive"
 
 
-def at_most(what: str, number: Measured | float, bound: float) -> Verdict:
+def at_most(what: str, number: Measured | float, bound: float, *, percent: bool = False) -> Verdict:
     """Judge the claim that number ≤ bound, as `between` does.
 
     Args:
-        what: The number's name in the evidence.
+        what: The number's name, which is the subject of the evidence's sentence.
         number: A `Measured`, or a float, which counts as exact.
         bound: The most that the claim allows.
+        percent: Show shares as percentages in the evidence.
 
     Returns:
         The verdict and its evidence.
 
     Example:
-        >>> judged = at_most("MSE ratio", 1.08, 1.15)
+        >>> judged = at_most("the MSE ratio", 1.08, 1.15)
         >>> judged.verdict, judged.evidence
-        ('holds', 'MSE ratio: 1.08, where the most allowed is 1.15')
+        ('holds', 'The MSE ratio is 1.08, within the limit of 1.15.')
     """
-    return between(what, number, -inf, bound)
+    return between(what, number, -inf, bound, percent=percent)
 
 
-def at_least(what: str, number: Measured | float, bound: float) -> Verdict:
+def at_least(what: str, number: Measured | float, bound: float, *, percent: bool = False) -> Verdict:
     """Judge the claim that number ≥ bound, as `between` does.
 
     Args:
-        what: The number's name in the evidence.
+        what: The number's name, which is the subject of the evidence's sentence.
         number: A `Measured`, or a float, which counts as exact.
         bound: The least that the claim allows.
+        percent: Show shares as percentages in the evidence.
 
     Returns:
         The verdict and its evidence.
@@ -99,7 +117,7 @@ def at_least(what: str, number: Measured | float, bound: float) -> Verdict:
         >>> at_least("power", 0.74, 0.8).verdict
         'fails'
     """
-    return between(what, number, bound, inf)
+    return between(what, number, bound, inf, percent=percent)
 
 
 def every(verdicts: Iterable[Verdict]) -> Verdict:
@@ -112,14 +130,17 @@ def every(verdicts: Iterable[Verdict]) -> Verdict:
         The verdict of the worst check, with a count of those that hold.
 
     Example:
-        >>> every(at_most(f"ratio at n = {n}", ratio, 1.15) for n, ratio in [(10, 1.2), (40, 1.1)]).evidence
-        'ratio at n = 10: 1.2, where the most allowed is 1.15; it holds in 1 of 2 cases, and this is the worst'
+        >>> every(at_most(f"the ratio at n = {n}", ratio, 1.15) for n, ratio in [(10, 1.2), (40, 1.1)]).evidence
+        'The ratio at n = 10 is 1.2, above the limit of 1.15. That is the worst of 2 cases: 1 holds and 1 fails.'
     """
     ranked = _worst_first(verdicts)
     if len(ranked) == 1:
         return ranked[0]
-    held = sum(each.verdict == "holds" for each in ranked)
-    return ranked[0].noting(f"it holds in {held} of {len(ranked)} cases, and this is the worst")
+    if ranked[0].verdict == "holds":
+        return ranked[0].noting(f"that is the closest of {len(ranked):,} cases, and they all hold")
+    if ranked[-1].verdict == "fails":
+        return ranked[0].noting(f"that is the worst of {len(ranked):,} cases, and they all fail")
+    return ranked[0].noting(f"that is the worst of {len(ranked):,} cases: {tally([each.verdict for each in ranked])}")
 
 
 def some(verdicts: Iterable[Verdict]) -> Verdict:
@@ -135,7 +156,10 @@ def some(verdicts: Iterable[Verdict]) -> Verdict:
         >>> some(at_most("ratio", ratio, 1.15) for ratio in [1.2, 1.1]).verdict
         'holds'
     """
-    return _worst_first(verdicts)[-1]
+    *others, best = _worst_first(verdicts)
+    if best.verdict == "holds" or not others:
+        return best
+    return best.noting(f"that is the best of {len(others) + 1:,} cases")
 
 
 def both(*verdicts: Verdict) -> Verdict:
@@ -151,15 +175,27 @@ def both(*verdicts: Verdict) -> Verdict:
         >>> both(at_most("bias", 0.01, 0.05), at_least("coverage", 0.9, 0.94)).verdict
         'fails'
     """
-    return replace(_worst_first(verdicts)[0], evidence="; ".join(each.evidence for each in verdicts))
+    return replace(_worst_first(verdicts)[0], evidence=" ".join(sentence(each.evidence) for each in verdicts))
 
 
-def _bounds_in_words(low: float, high: float) -> str:
+class _Bounds(NamedTuple):
+    """The words for a claim's bounds."""
+
+    name: str
+    edge: str  # what an undecided number is too close to
+    met: str
+    missed: str
+
+
+def _bounds_in_words(low: float, high: float, low_text: str, high_text: str) -> _Bounds:
     if low == -inf:
-        return f"the most allowed is {high:.4g}"
+        name = f"the limit of {high_text}"
+        return _Bounds(name, edge=name, met="within", missed="above")
     if high == inf:
-        return f"the least allowed is {low:.4g}"
-    return f"the bounds are {low:.4g} and {high:.4g}"
+        name = f"the minimum of {low_text}"
+        return _Bounds(name, edge=name, met="which meets", missed="below")
+    name = f"the range from {low_text} to {high_text}"
+    return _Bounds(name, edge=f"an end of {name}", met="inside", missed="outside")
 
 
 def _worst_first(verdicts: Iterable[Verdict]) -> list[Verdict]:

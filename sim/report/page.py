@@ -11,21 +11,44 @@ import matplotlib
 import pandas as pd
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from matplotlib.figure import Figure
+from PIL import Image
 
 from sim.files.text import as_text
 from sim.files.write import write_text
 from sim.report.rounding import rounded
 from sim.report.style import house_style
+from sim.report.wording import tally
 
 _MANY_POINTS = 200  # more are drawn as pixels, which keeps a page small
+_PALETTE_SIZE = 256
 _NOT_IN_XML = re.compile(rb"[\x00-\x08\x0b\x0c\x0e-\x1f]")
 
 
-def _data_url(image: Path | bytes) -> str:
-    """Of a PNG or an SVG."""
+def _data_url(image: Path | bytes, compact: bool) -> str:
+    """Of a PNG or an SVG. A page of many figures asks for `compact` ones."""
     data = image.read_bytes() if isinstance(image, Path) else image
     kind = "png" if data.startswith(b"\x89PNG") else "svg+xml"
+    if compact and kind == "png":
+        data = _with_palette(data)
     return f"data:image/{kind};base64," + b64encode(data).decode()
+
+
+def _with_palette(png: bytes) -> bytes:
+    """The picture in its commonest colours, at a third of the size. Pillow's own palettes merge pale shades."""
+    picture = Image.open(BytesIO(png)).convert("RGB")
+    counted: Any = picture.getcolors(picture.width * picture.height)
+    commonest: dict[bytes, bytes] = {}  # by the six bits a channel that Pillow matches colours on
+    for _, colour in sorted(counted, reverse=True):
+        commonest.setdefault(bytes(channel & 0b11111100 for channel in colour), bytes(colour))
+        if len(commonest) == _PALETTE_SIZE:
+            break
+    palette = Image.new("P", (1, 1))
+    palette.putpalette(b"".join(commonest))
+    reduced = picture.quantize(palette=palette, dither=Image.Dither.NONE)
+    reduced.putpalette(b"".join(commonest.values()))
+    packed = BytesIO()
+    reduced.save(packed, "png")
+    return packed.getvalue()
 
 
 def _with_live_text(figure: Figure) -> bytes:
@@ -48,7 +71,7 @@ def write_page(template: str, path: Path, **values: Any) -> None:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    pages.filters |= {"data_url": _data_url, "as_text": as_text, "rounded": rounded}
+    pages.filters |= {"data_url": _data_url, "as_text": as_text, "rounded": rounded, "tally": tally}
     write_text(pages.get_template(f"{template}.html").render(**values), path)
 
 

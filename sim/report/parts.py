@@ -2,11 +2,12 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from typing import Any, TypeVar
+from typing import Any, Literal, TypeVar
 
 import pandas as pd
 from matplotlib.figure import Figure
 
+from sim.errors import require
 from sim.report.claims import Verdict
 from sim.report.looks import Look
 from sim.study.results.run import Run
@@ -16,12 +17,37 @@ _Decorator = Callable[[Callable[[Run], _T]], Callable[[Run], _T]]
 
 
 @dataclass(frozen=True)
+class Source:
+    """Where a claim or a figure comes from. A page lists each kind of claim apart.
+
+    Args:
+        name: Such as "Theorem 1".
+        kind: "published" if the source states it, "reading" if it goes further than the source does, and "own" if it
+            is the study's. `OURS` is a source of the last kind.
+
+    Example:
+        >>> Source("Theorem 1").kind, OURS.kind
+        ('published', 'own')
+    """
+
+    name: str
+    kind: Literal["published", "reading", "own"] = "published"
+
+    def __post_init__(self) -> None:
+        require(self.kind in ("published", "reading", "own"), "kind", self.kind, "published, reading or own")
+
+
+OURS = Source("this project", "own")
+
+
+@dataclass(frozen=True)
 class Part:
-    """A figure, table or claim, and the function that makes it from a run."""
+    """A figure, table, claim or finding, and the function that makes it from a run."""
 
     name: str  # a file's stem, or a claim's statement
     caption: str
     make: Callable[[Run], Any]
+    source: Source | None = None
 
 
 @dataclass(frozen=True)
@@ -36,6 +62,8 @@ class Report:
         question: What the study asks, in a sentence.
         axes: The swept keys that the parts handle. They are run once for each value of any other swept key.
         looks: The estimators' labels and colours, by name.
+        design: How the data are made and what is compared, in a few sentences. The page adds the run's settings.
+        source: Of every claim and figure that names no other.
 
     Example:
         >>> from sim.report import at_most, every
@@ -51,16 +79,20 @@ class Report:
     question: str = ""
     axes: tuple[str, ...] = ()
     looks: Mapping[str, Look] = field(default_factory=dict)
+    design: str = ""
+    source: Source | str | None = None
     figures: list[Part] = field(default_factory=list)
     tables: list[Part] = field(default_factory=list)
     claims: list[Part] = field(default_factory=list)
+    findings: list[Part] = field(default_factory=list)
 
-    def figure(self, name: str, caption: str = "") -> _Decorator[Figure]:
+    def figure(self, name: str, caption: str = "", source: Source | str | None = None) -> _Decorator[Figure]:
         """Add a figure, which is written as PNG and PDF.
 
         Args:
             name: The stem of its files.
             caption: What the page says under it.
+            source: Where it comes from: a `Source`, or the name of a published one.
 
         Returns:
             A decorator for a function from a `Run` to a matplotlib `Figure`.
@@ -70,7 +102,7 @@ class Report:
             ... def mse(run):
             ...     return run.summary.query("metric == 'mse'").plot.scatter("n", "value").figure
         """
-        return _adding(self.figures, name, caption)
+        return _adding(self.figures, name, caption, source or self.source)
 
     def table(self, name: str, caption: str = "") -> _Decorator[pd.DataFrame]:
         """Add a table, which is written as CSV, Markdown and LaTeX.
@@ -89,21 +121,39 @@ class Report:
         """
         return _adding(self.tables, name, caption)
 
-    def claim(self, statement: str) -> _Decorator[Verdict]:
+    def claim(self, statement: str, source: Source | str | None = None) -> _Decorator[Verdict]:
         """Add a claim, whose verdict and evidence go to claims.csv. `Report` has an example.
 
         Args:
             statement: The claim, as a sentence.
+            source: Where it comes from: a `Source`, or the name of a published one.
 
         Returns:
             A decorator for a function from a `Run` to a `Verdict`, such as `at_most` returns.
         """
-        return _adding(self.claims, statement, "")
+        return _adding(self.claims, statement, "", source or self.source)
+
+    def finding(self, make: Callable[[Run], str]) -> Callable[[Run], str]:
+        """Add a sentence or two, computed from the run, to the top of the study's page.
+
+        Args:
+            make: A function from a `Run` to the text. To say nothing, it returns "" or raises `Missing`.
+
+        Returns:
+            The function, so that this is a decorator.
+
+        Example:
+            >>> from sim.report import said
+            >>> @Report("Trimming").finding
+            ... def cost(run):
+            ...     return f"The trimmed mean's MSE is {said(run.cells[0].mean('trimmed', 'mse'))}."
+        """
+        return _adding(self.findings, make.__name__, "")(make)
 
 
-def _adding(parts: list[Part], name: str, caption: str) -> _Decorator[Any]:
+def _adding(parts: list[Part], name: str, caption: str, source: Source | str | None = None) -> _Decorator[Any]:
     def add(make: Callable[[Run], _T]) -> Callable[[Run], _T]:
-        parts.append(Part(name, caption, make))
+        parts.append(Part(name, caption, make, Source(source) if isinstance(source, str) else source))
         return make
 
     return add

@@ -11,8 +11,9 @@ from matplotlib.figure import Figure
 
 from sim.report.claims import Verdict, every, some
 from sim.report.looks import label
-from sim.report.parts import Report
+from sim.report.parts import Report, Source
 from sim.report.style import Plot, plain
+from sim.report.wording import said, sentence
 from sim.study.results.jackknife import Measured, held_out_max, log_slope
 from sim.study.results.rates import Rate, RateCheck, fit_rates, rate_table
 from sim.study.results.run import Run
@@ -30,9 +31,9 @@ def rates_of(run: Run) -> list[Rate]:
     return fit_rates(run.cells, run.study.columns, RateCheck(**run.study.config["rate"]), run.metric)
 
 
-def rate_report(run: Run, written: Collection[str] = ()) -> Report:
+def rate_report(run: Run, written: Collection[str] = (), source: Source | None = None) -> Report:
     """What the key `rate` adds: a claim for each estimator, and a figure and table, unless those are `written`."""
-    report = Report("", axes=tuple(key.rpartition(".")[2] for key in run.study.columns))
+    report = Report("", axes=tuple(key.rpartition(".")[2] for key in run.study.columns), source=source)
     if not run.study.config.get("rate"):
         return report
     check = RateCheck(**run.study.config["rate"])
@@ -69,9 +70,15 @@ def rate_verdict(rate: Rate, setting: str | None = None) -> Verdict:
     setting = setting or _in_words(rate.setting)
     where = f"At {setting}, " if setting else ""
     if rate.obstacle is not None or rate.theory is None:
-        return Verdict("inconclusive", f"{where}{rate.obstacle}")
-    evidence = f"{where}the slope in {rate.against} is {rate.slope}, and the theory's is {rate.theory:.3g}"
-    return Verdict(rate.verdict, evidence[0].upper() + evidence[1:], slack=rate.theory - rate.slope.value)
+        return Verdict("inconclusive", sentence(f"{where}{rate.obstacle}"))
+    allowed = said(rate.theory + rate.check.tolerance, digits=3)
+    relation = {
+        "holds": f"so it is no flatter than the {allowed} allowed",
+        "fails": f"so it is flatter than the {allowed} allowed",
+        "inconclusive": f"and the run cannot tell whether it is flatter than the {allowed} allowed",
+    }[rate.verdict]
+    slopes = f"the slope in {rate.against} is {said(rate.slope)} against the theory's {said(rate.theory, digits=3)}"
+    return Verdict(rate.verdict, sentence(f"{where}{slopes}, {relation}"), slack=rate.theory - rate.slope.value)
 
 
 def rate_figure(rates: Sequence[Rate], quantity: str) -> Figure:

@@ -1,89 +1,70 @@
-"""Run a study's report code, and write its figures, tables and claims."""
+"""Run a study's report code, and write its figures, tables, claims and page."""
 
 import re
 import runpy
 import traceback
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, NamedTuple
 
 import pandas as pd
 
 from sim.errors import InputError
 from sim.files.write import replacing, write_csv
-from sim.report.claims import Outcome, Verdict
+from sim.report.claims import Verdict
 from sim.report.default import default_figure, default_table
+from sim.report.design import setup_of, size_of
 from sim.report.looks import as_saved, using_looks, with_colours
-from sim.report.parts import Part, Report
+from sim.report.page import write_page
+from sim.report.parts import OURS, Part, Report, Source
 from sim.report.plots.panels import note_failures
 from sim.report.rates import rate_report
+from sim.report.section import CaptionedFigure, CaptionedTable, JudgedClaim, Section
 from sim.report.style import encoded, house_style
 from sim.report.tables import with_flat_header, write_table
+from sim.report.wording import sentence
 from sim.study.results.run import Failure, Run
 from sim.study.results.tally import Missing
 
+PAGE = "report.html"
 _MOST_SLICES = 12
-
-
-class CaptionedFigure(NamedTuple):
-    """A figure for the page."""
-
-    png: Path
-    caption: str
-
-
-class CaptionedTable(NamedTuple):
-    """A table for the page."""
-
-    frame: pd.DataFrame
-    caption: str
-
-
-class JudgedClaim(NamedTuple):
-    """A row of claims.csv."""
-
-    claim: str
-    verdict: Outcome
-    evidence: str
-
-
-@dataclass
-class Section:
-    """What was made for one run."""
-
-    name: str
-    title: str
-    question: str
-    command: str  # that repeats the run
-    figures: list[CaptionedFigure] = field(default_factory=list)
-    tables: list[CaptionedTable] = field(default_factory=list)
-    claims: list[JudgedClaim] = field(default_factory=list)
-    errors: list[str] = field(default_factory=list)  # in the report's own code
-    looks: dict[str, Any] = field(default_factory=dict)  # of the estimators, as they are saved
-
-    @property
-    def verdicts(self) -> pd.DataFrame:
-        """The claims, as in claims.csv."""
-        return pd.DataFrame(self.claims, columns=JudgedClaim._fields)
 
 
 def render(run: Run, results: Path, figures: Path) -> Section:
     """Write the report's own parts, and the default ones wherever those may not show the whole run."""
-    report = load_report(run) or Report(run.study.name)
-    section = Section(name=run.study.run_name, title=report.title, question=report.question, command=run.command())
+    report = _report_of(run)
+    section = _opened(run, report, run.command())
+    section.design, section.size = report.design, size_of(run)
     writer = _Writer(section, results, figures)
     looks = with_colours(report.looks, run.estimators)
     section.looks = as_saved({name: looks[name] for name in run.estimators})
     with using_looks(looks):
+        section.setup = setup_of(run)
         _write_own_parts(run, report, writer)
-        rates = rate_report(run, written={path.stem for path in (*results.glob("*"), *figures.glob("*"))})
+        written = {path.stem for path in (*results.glob("*"), *figures.glob("*"))}
+        # The check of a rate is the study's own, even where the rate is a theorem's.
+        rates = rate_report(run, written, source=OURS if report.source else None)
         _write_own_parts(run, rates, writer)
         _write_default_parts(run, writer)
         section.claims = [*judge(run, report, section.errors), *judge(run, rates, section.errors)]
     if section.claims:
         write_csv(section.verdicts, results / "claims.csv")
+    write_page("study", results / PAGE, title=section.title, section=section)
     return section
+
+
+def outline(run: Run, command: str) -> Section:
+    """The title and the question of a study, whose run may be empty, and the command that runs it."""
+    return _opened(run, _report_of(run), command)
+
+
+def _report_of(run: Run) -> Report:
+    return load_report(run) or Report(run.study.name)
+
+
+def _opened(run: Run, report: Report, command: str) -> Section:
+    question = report.question or run.study.description
+    return Section(name=run.study.run_name, title=report.title, question=question, command=command)
 
 
 def load_report(run: Run) -> Report | None:
@@ -106,13 +87,19 @@ def judge(run: Run, report: Report, errors: list[str]) -> Iterator[JudgedClaim]:
     slices = _slices(run, report)
     for claim in report.claims:
         if len(slices) > _MOST_SLICES:
-            yield JudgedClaim(claim.name, "inconclusive", f"the sweep repeats the study more than {_MOST_SLICES} times")
+            reason = f"the sweep repeats the study more than {_MOST_SLICES} times"
+            yield _judged(claim.name, Verdict("inconclusive", reason), claim.source)
             continue
         for where, sliced in slices.items():
             verdict = _verdict(claim, sliced, errors)
             if failed := sum(failure.times for failure in sliced.failures):
                 verdict = verdict.noting(f"{failed:,} failed replications are left out")
-            yield JudgedClaim(_placed(claim.name, where), verdict.verdict, verdict.evidence)
+            yield _judged(_placed(claim.name, where), verdict, claim.source)
+
+
+def _judged(statement: str, verdict: Verdict, source: Source | None) -> JudgedClaim:
+    judged = JudgedClaim(statement, verdict.verdict, sentence(verdict.evidence))
+    return judged if source is None else judged._replace(source=source.name, kind=source.kind)
 
 
 def _verdict(claim: Part, run: Run, errors: list[str]) -> Verdict:
@@ -156,7 +143,7 @@ class _Writer:
         if where:
             suffix = re.sub(r"[^A-Za-z0-9=.]+", "_", where)[:80]
             caption = _placed(part.caption, where) if part.caption else ""
-            part = Part(f"{part.name}-{suffix}", caption, part.make)
+            part = replace(part, name=f"{part.name}-{suffix}", caption=caption)
         try:
             write(part, run)
         except Missing:
@@ -176,7 +163,12 @@ class _Writer:
                 path = self.figures / f"{part.name}.{kind}"
                 with replacing(path) as draft:
                     draft.write_bytes(encoded(figure, kind))
-        self.section.figures.append(CaptionedFigure(self.figures / f"{part.name}.png", part.caption))
+        source = "" if part.source is None else part.source.name
+        self.section.figures.append(CaptionedFigure(self.figures / f"{part.name}.png", part.caption, source))
+
+    def finding(self, part: Part, run: Run) -> None:
+        if text := part.make(run):
+            self.section.findings.append(str(text))
 
     def table(self, part: Part, run: Run) -> None:
         frame = part.make(run)
@@ -194,17 +186,20 @@ def _write_own_parts(run: Run, report: Report, writer: _Writer) -> None:
             writer.attempt(writer.figure, figure, sliced, where)
         for table in report.tables:
             writer.attempt(writer.table, table, sliced, where)
+    if len(slices) == 1:  # a finding speaks for the whole run
+        for finding in report.findings:
+            writer.attempt(writer.finding, finding, run)
 
 
 def _write_default_parts(run: Run, writer: _Writer) -> None:
     study = run.study
     has_own_report = study.report is not None and study.report.stem == f"{study.name}_report"
     report_fits = has_own_report and study.run_name == study.name  # neither inherited, nor changed by overrides
+    caption = f"Each estimator's {run.metric} in each setting."
     if run.cells and not (report_fits and writer.section.figures):
-        caption = "The headline metric, with 95% Monte-Carlo bands."
         writer.attempt(writer.figure, Part("overview", caption, default_figure), run)
     if run.cells and not (report_fits and writer.section.tables):
-        writer.attempt(writer.table, Part("overview", "The headline metric.", default_table), run)
+        writer.attempt(writer.table, Part("overview", caption, default_table), run)
     writer.attempt(writer.table, Part("failures", "Replications that failed.", _failures), run)
 
 

@@ -119,3 +119,4 @@ class Study:
     cells: tuple[Cell, ...]
     columns: Mapping[str, str]  # each swept key's column in the summary
     plugins: Plugins
+    description: str = ""  # the comment that opens its file

@@ -11,7 +11,6 @@ import sim
 from sim.report import Look, Measured, Plot, at_most, every, some
 from sim.report.default import default_figure
 from sim.report.looks import BLUE, ORANGE, using_looks, with_colours
-from sim.report.page import write_page
 from sim.report.tables import write_table
 from tests.support import ROOT, present, simulated
 
@@ -71,9 +70,8 @@ def test_a_fault_in_figure_code_loses_only_that_figure(mine, write):
 def test_names_stay_text_in_figures_tables_and_the_page(mine):
     mine.write_text(mine.read_text().replace("shrunk:", f"'{HOSTILE}':"), "utf-8")
     section = present(simulated(mine), Path())
-    write_page("studies", Path("page.html"), title="t", sections=[section], quick=False)
     assert not section.errors
-    assert escape(HOSTILE) in Path("page.html").read_text("utf-8")
+    assert escape(HOSTILE) in Path("results/mine/report.html").read_text("utf-8")
     assert r"\<b\>\$x" in Path("results/mine/overview.md").read_text("utf-8")
 
 
@@ -123,6 +121,7 @@ def test_the_table_of_failures_gives_their_message(mine, write):
 def test_latex_tables_compile(tmp_path):
     own = write_table(pd.DataFrame({HOSTILE: ["[a]", "*b", HOSTILE], "x": [1.5, None, -2e-9]}), tmp_path / "own")[2]
     tables = "\n\n".join(path.read_text("utf-8") for path in [own, *ROOT.glob("results/*/*.tex")])
+    assert "(U+" not in "".join(path.read_text("utf-8") for path in ROOT.glob("results/*/*.tex"))
     (tmp_path / "all.tex").write_text(
         f"\\documentclass{{article}}\\begin{{document}}\n{tables}\\end{{document}}", "utf-8"
     )

@@ -42,6 +42,16 @@ def simulate(study: Study, out: Path | None, *, fresh: bool = False, raw: bool =
     return Run(study, results, computed=dispatcher.computed, store=store)
 
 
+def is_stored(study: Study, out: Path) -> bool:
+    """Whether the store under `out` has current results for the whole study, so that nothing would be computed."""
+    if not store_path(out, study).is_file():
+        return False
+    store = Store(store_path(out, study))
+    with study.plugins.active():
+        ledger = Ledger(store.link, study.plugins, study.settings.timeout)
+        return not _Rounds(study, store, ledger, raw=False).has_gap()
+
+
 class _Rounds:
     """Each round reads the unfinished cells from the store, and computes what they lack."""
 
@@ -56,6 +66,12 @@ class _Rounds:
         while self.wanted:
             dispatcher.fill(list(self._gaps()))
         return tuple(self.results[place] for place in sorted(self.results))
+
+    def has_gap(self) -> bool:
+        while self.wanted:
+            if next(self._gaps(), None) is not None:
+                return True
+        return False
 
     def _gaps(self) -> Iterator[Gap]:
         stored_keys = self.store.keys()

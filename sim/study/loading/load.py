@@ -7,7 +7,7 @@ from typing import Any
 
 from sim.errors import InputError, suggest
 from sim.study.cells import column_names
-from sim.study.loading.catalog import EXPERIMENTS, configs, find_study
+from sim.study.loading.catalog import EXPERIMENTS, configs, description, find_study
 from sim.study.loading.checking import checked, made, read_settings, with_present_targets
 from sim.study.loading.config import Composer, Config, StudyFile
 from sim.study.loading.edits import Editor
@@ -56,6 +56,7 @@ def load(study: str | Path, overrides: Sequence[str] = (), *, quick: bool = Fals
         overrides=tuple(overrides),
         quick=quick,
         path=path,
+        description=description(path),
         report=report,
         config=with_present_targets(config | plan.as_config()),
         settings=settings,

@@ -11,6 +11,7 @@ from matplotlib.figure import Figure
 from sim.analysis.effect.methods import names_that_hold
 from sim.ate.combining.intervals import normal_quantile
 from sim.report import (
+    OURS,
     CellResult,
     Measured,
     Missing,
@@ -28,11 +29,14 @@ from sim.report import (
 from sim.report.looks import BLACK
 
 report = Report(
-    "Combining an experiment with history: designs like real trials",
+    "Our intervals on designs like real trials",
     "Do the 95% intervals hold with small arms, skew, rare events, uneven clusters and small levels, and how wide are "
     "they?",
     axes=("case", "shift_sd", "effect"),
     looks=LOOKS,
+    design="Designs on which textbook intervals fail, each with and without an effect, and with an unbiased and a "
+    "biased history. Every interval is our calibrated one, with its corrections for small samples and skew.",
+    source=OURS,
 )
 LEVEL = 0.95
 TAILS = {"too_low": "below", "too_high": "above"}
@@ -134,48 +138,50 @@ def covers(cells: Sequence[CellResult], names: Sequence[str], level: float) -> V
     if not cells:
         raise Missing("the run has no such design")
     return every(
-        at_least(f"{label(name)}'s coverage {setting(cell)}", cell.mean(name, "coverage"), level)
+        at_least(f"{setting(cell)}, {label(name)}'s coverage", cell.mean(name, "coverage"), level, percent=True)
         for cell in cells
         for name in names
     )
 
 
-@report.claim("Ours: Pessi's interval covers at least 93.5% in every design, at every bias")
+@report.claim("Pessi's interval covers at least 93.5% in every design, at every bias")
 def headline_covers(run: Run) -> Verdict:
     """With and without an effect."""
     return covers(run.cells, ["pessi"], 0.935)
 
 
-@report.claim("Ours: with Gaussian noise it covers at least 94.5%")
+@report.claim("With Gaussian noise it covers at least 94.5%")
 def gaussian_covers(run: Run) -> Verdict:
     """In the designs that have neither skew nor events."""
     gaussian = [cell for cell in run.cells if not cell.problem.skew and cell.problem.event_rate is None]
     return covers(gaussian, ["pessi"], 0.945)
 
 
-@report.claim("Ours: it misses on one side at most 6% of the time")
+@report.claim("It misses on one side at most 6% of the time")
 def tails_are_small(run: Run) -> Verdict:
     """Misses that all fall on one side would be false wins, or false losses."""
     return every(
-        at_most(f"the share of intervals {side} the truth {setting(cell)}", cell.mean("pessi", tail), 0.06)
+        at_most(
+            f"{setting(cell)}, the share of intervals {side} the truth", cell.mean("pessi", tail), 0.06, percent=True
+        )
         for cell in run.cells
         for tail, side in TAILS.items()
     )
 
 
-@report.claim("Ours: EDO and the other weight rules cover at least 93.5% too")
+@report.claim("EDO and the other weight rules cover at least 93.5% too")
 def other_rules_cover(run: Run) -> Verdict:
     """In every design and at every bias."""
     return covers(run.cells, OTHER_RULES, 0.935)
 
 
-@report.claim("Ours: History and SPE cover at least 93.5% if the history is unbiased")
+@report.claim("History and SPE cover at least 93.5% if the history is unbiased")
 def unbiased_rows_cover(run: Run) -> Verdict:
     """They promise nothing at other biases."""
     return covers(run.where(shift_sd=0).cells, names_that_hold("unbiased"), 0.935)
 
 
-@report.claim("Ours: the bounded-bias interval covers at least 93.5% when the bias is at its bound")
+@report.claim("The bounded-bias interval covers at least 93.5% when the bias is at its bound")
 def bounded_covers(run: Run) -> Verdict:
     """Each cell gives it the true bias as its bound."""
     return covers(run.cells, ["bounded"], 0.935)

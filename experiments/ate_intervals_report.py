@@ -5,20 +5,41 @@ from collections.abc import Iterable
 import numpy as np
 import pandas as pd
 from ate_looks import BIAS_AXIS, LOOKS
+from ate_sources import slide
 from matplotlib.figure import Figure
 
 from sim.analysis.effect.methods import names_that_hold
-from sim.report import CellResult, Measured, Missing, Plot, Report, Run, Verdict, at_least, at_most, every, label, plain
+from sim.report import (
+    OURS,
+    CellResult,
+    Measured,
+    Missing,
+    Plot,
+    Report,
+    Run,
+    Verdict,
+    at_least,
+    at_most,
+    every,
+    label,
+    plain,
+    said,
+)
 from sim.report.looks import BLACK, GREY, RED
 
 report = Report(
-    "Combining an experiment with history: intervals",
+    "Confidence intervals",
     "Do the 95% intervals cover at every bias, and are they narrower than the experiment's own?",
     axes=("case", "shift_sd"),
     looks=LOOKS,
+    design="The authors' small experiment with Gaussian noise, at a range of biases, and then four harder settings of "
+    "ours. We take the slides' interval to be the Wald interval. The sizes and biases are our choice, so this tests "
+    "the statement, and does not repeat the slide's figure.",
+    source=OURS,
 )
 RULES = names_that_hold("calibrated")
 LEVEL = 0.95
+SLIDE = slide("Simulation Study: Confidence Intervals")
 
 
 def scenario(run: Run, name: str = "gaussian") -> list[CellResult]:
@@ -35,19 +56,18 @@ def relative_width(cell: CellResult, name: str) -> Measured:
 
 
 @report.figure(
-    "intervals",
-    "Gaussian noise. Widths are over EDO's by the same recipe. Bounded bias assumes |bias| ≤ 0.5, about 1.1 sd.",
+    "intervals", "Gaussian noise. Widths are over EDO's of the same kind. The table has the other weight rules."
 )
 def intervals(run: Run) -> Figure:
     """Coverage above and width below; Wald intervals on the left and calibrated ones on the right."""
     cells = scenario(run)
     plot = Plot(panels=4, columns=2, sharex=True, sharey="row", height=2.4)
     x = [cell["shift_sd"] for cell in cells]
-    for name in cells[0].tallies:
+    for name in (name for name in cells[0].tallies if name.removesuffix("_wald") in ("edo", "nonpessi", "pessi")):
         column = 0 if name.endswith("_wald") else 1
         plot.curve(plot.axes[column], name, x, [cell.mean(name, "coverage") for cell in cells])
         plot.curve(plot.axes[2 + column], name, x, [relative_width(cell, name) for cell in cells])
-    for axes, title in zip(plot.axes, ("the paper's Wald intervals", "the robust recipe"), strict=False):
+    for axes, title in zip(plot.axes, ("Wald intervals", "Our calibrated intervals"), strict=False):
         axes.axhline(LEVEL, color=BLACK, linewidth=0.8)
         axes.set(title=title, ylim=(0.85, 0.99))
     plot.axes[0].set_ylabel("coverage")
@@ -55,7 +75,7 @@ def intervals(run: Run) -> Figure:
     return plot.finish(BIAS_AXIS)
 
 
-@report.figure("stress", "Coverage in harder settings. Dotted lines are Wald intervals.")
+@report.figure("stress", "Coverage in harder settings, by the Wald interval (dotted) and the calibrated one.")
 def stress(run: Run) -> Figure:
     """A panel for each case but the Gaussian."""
     if not (names := [name for name in run.by("case") if name != "gaussian"]):
@@ -63,12 +83,12 @@ def stress(run: Run) -> Figure:
     plot = Plot(len(names), 2, sharex=True, height=2.2)
     for axes, title in zip(plot.axes, names, strict=True):
         cells = scenario(run, title)
-        for name in cells[0].tallies:
+        for name in (name for name in ("edo_wald", "pessi_wald", "edo", "pessi") if name in cells[0].tallies):
             plot.curve(
                 axes, name, [cell["shift_sd"] for cell in cells], [cell.mean(name, "coverage") for cell in cells]
             )
         axes.axhline(LEVEL, color=BLACK, linewidth=0.8)
-        axes.set_title(plain(f"{title}, n = {cells[0]['n']}"))
+        axes.set_title(plain(f"{title.capitalize()}, {cells[0]['n']} rows"))
     return plot.finish(BIAS_AXIS, "coverage")
 
 
@@ -126,49 +146,77 @@ def table(run: Run) -> pd.DataFrame:
 def covers(cells: Iterable[CellResult], names: Iterable[str], level: float) -> Verdict:
     """Whether each estimator covers at least `level` in each cell."""
     return every(
-        at_least(f"{label(name)}, {cell['case']}, {cell['shift_sd']:g} sd", cell.mean(name, "coverage"), level)
+        at_least(
+            f"in the setting “{cell['case']}” with a bias of {cell['shift_sd']:g} sd, the coverage of {label(name)}",
+            cell.mean(name, "coverage"),
+            level,
+            percent=True,
+        )
         for cell in cells
         for name in names
     )
 
 
-@report.claim("Pessi's Wald interval has nominal coverage: at least 94.5% at every bias")
+@report.claim("Pessi's Wald interval has nominal coverage: at least 94.5% at every bias", SLIDE)
 def wald_covers(run: Run) -> Verdict:
     """Checked with Gaussian noise, the paper's own setting."""
     return covers(scenario(run), ["pessi_wald"], 0.945)
 
 
-@report.claim("Pessi's Wald interval is narrower than EDO's at every bias")
+@report.claim("Pessi's Wald interval is narrower than EDO's at every bias", SLIDE)
 def wald_is_narrower(run: Run) -> Verdict:
     """Against EDO's Wald interval, with Gaussian noise."""
     return every(
-        at_most(f"width ratio at {cell['shift_sd']:g} sd", relative_width(cell, "pessi_wald"), 1)
+        at_most(
+            f"at a bias of {cell['shift_sd']:g} sd, the ratio of its width to EDO's",
+            relative_width(cell, "pessi_wald"),
+            1,
+        )
         for cell in scenario(run)
     )
 
 
-@report.claim("Ours: every rule's calibrated interval covers at least 94.5% at every bias")
+@report.claim("Every rule's calibrated interval covers at least 94.5% at every bias")
 def calibrated_covers(run: Run) -> Verdict:
     """Checked with Gaussian noise, for each packaged rule that needs calibrating."""
     return covers(scenario(run), RULES, 0.945)
 
 
-@report.claim("Ours: at zero bias, Pessi's calibrated interval is no wider than EDO's")
+@report.claim("At zero bias, Pessi's calibrated interval is no wider than EDO's")
 def calibrated_is_narrow(run: Run) -> Verdict:
     """Against EDO's robust interval, with Gaussian noise."""
     return every(
-        at_most("width ratio", relative_width(cell, "pessi"), 1)
+        at_most("the ratio of its width to EDO's", relative_width(cell, "pessi"), 1)
         for cell in run.where(case="gaussian", shift_sd=0).cells
     )
 
 
-@report.claim("Ours: they cover at least 93.5% under covariate shift, heavy tails, rare events and clusters")
+@report.finding
+def wald_coverage(run: Run) -> str:
+    """Beside EDO's, since a small experiment alone explains a part of any shortfall."""
+    if wald_covers(run).verdict != "fails":
+        return ""
+    cells = scenario(run)
+    least = {name: least_covered(cells, name).mean(name, "coverage") for name in ("pessi_wald", "edo_wald", "pessi")}
+    text = (
+        f"The slides say that Pessi's interval keeps its nominal coverage. With {cells[0]['n']} rows, its usual (Wald) "
+        f"95% interval covers as little as {said(least['pessi_wald'], percent=True)}, and that of the experiment alone "
+        f"{said(least['edo_wald'], percent=True)}."
+    )
+    if covers(cells, ["pessi"], 0.945).verdict == "holds":
+        text += f" Our calibrated interval covers at least {said(least['pessi'], percent=True)}."
+    return text
+
+
+@report.claim(
+    "The calibrated intervals cover at least 93.5% under covariate shift, heavy tails, rare events and clusters"
+)
 def calibrated_under_stress(run: Run) -> Verdict:
     """Checked for EDO too, in every case but the Gaussian."""
     return covers([cell for cell in run.cells if cell["case"] != "gaussian"], ("edo", *RULES), 0.935)
 
 
-@report.claim("Ours: the bounded-bias interval covers at least 94.5% while the bias is within its bound")
+@report.claim("The bounded-bias interval covers at least 94.5% while the bias is within its bound")
 def bounded_covers(run: Run) -> Verdict:
     """Only the cells whose true bias is within the estimator's max_bias count."""
     bound = scenario(run)[0].cell.estimator_specs.get("bounded", {}).get("max_bias", -np.inf)

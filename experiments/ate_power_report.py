@@ -6,15 +6,18 @@ import pandas as pd
 from ate_looks import LOOKS
 from matplotlib.figure import Figure
 
-from sim.report import Measured, Missing, Plot, Report, Run, Verdict, at_least, at_most, every, label
+from sim.report import OURS, Measured, Missing, Plot, Report, Run, Verdict, at_least, at_most, every, label, said
 from sim.report.looks import BLACK
 from sim.solving import solve
 
 report = Report(
-    "Combining an experiment with history: power",
+    "How many units the history saves",
     "How many units does an experiment need for 80% power, and is the 5% level kept when the history is biased?",
     axes=("effect", "shift", "n"),
     looks=LOOKS,
+    design="Experiments of several sizes, with and without an effect, and a larger history that is shifted either way. "
+    "A test rejects when its 95% interval excludes zero.",
+    source=OURS,
 )
 POWER = 0.8
 ALPHA = 0.05
@@ -30,7 +33,7 @@ def alternative(run: Run) -> Run:
 @report.figure(
     "power",
     "Above, the chance of detecting the effect; below, of a false discovery, where SPE can be off the scale. "
-    "Bounded bias assumes |shift| ≤ 0.2.",
+    "Bounded bias assumes a shift of at most 0.2. The table has Capped and Minimax too.",
 )
 def power(run: Run) -> Figure:
     """A row of panels for each effect, at the least, the middle and the largest shift."""
@@ -40,10 +43,12 @@ def power(run: Run) -> Figure:
     plot = Plot(len(effects) * len(shifts), len(shifts), sharex=True, sharey="row", height=2.4)
     for axes, (effect, shift) in zip(plot.axes, product(effects, shifts), strict=True):
         cells = run.where(effect=effect, shift=shift).along("n", least=2)
-        for name in run.estimators:
+        for name in (name for name in run.estimators if name not in ("capped", "minimax")):
             plot.curve(axes, name, [cell["n"] for cell in cells], [cell.mean(name, "rejection") for cell in cells])
         axes.axhline(POWER if effect else ALPHA, color=BLACK, linewidth=0.8)
-        axes.set(title=f"effect {effect:g}, shift {shift:g}", ylim=(0, 1 if effect else 0.15))
+        truth = f"An effect of {effect:g}" if effect else "No effect"
+        history = f"history shifted by {shift:g}".replace("-", "−") if shift else "unbiased history"
+        axes.set(title=f"{truth}, {history}", ylim=(0, 1 if effect else 0.15))
     return plot.finish("experiment's rows n", "share of intervals that exclude zero")
 
 
@@ -73,20 +78,35 @@ def saves(run: Run, name: str) -> Verdict:
     alone = units(unbiased, "edo")
     if needed is None or alone is None:
         raise Missing("the sizes do not span 80% power")
-    return at_least("share of EDO's units saved", 1 - needed / alone, 0)
+    return at_least("the share of EDO's units that it saves", 1 - needed / alone, 0, percent=True)
 
 
-report.claim("Ours: with an unbiased history, Pessi needs fewer units than EDO")(lambda run: saves(run, "pessi"))
-report.claim("Ours: with an unbiased history, a stated bound on the bias saves units")(
-    lambda run: saves(run, "bounded")
-)
+report.claim("With an unbiased history, Pessi needs fewer units than EDO")(lambda run: saves(run, "pessi"))
+report.claim("With an unbiased history, a stated bound on the bias saves units")(lambda run: saves(run, "bounded"))
 
 
-@report.claim("Ours: the calibrated tests' type-I error is at most 6.5% at every size and shift")
+@report.finding
+def units_needed(run: Run) -> str:
+    """With an unbiased history."""
+    alone, pessi, bounded = (units(alternative(run).where(shift=0), name) for name in ("edo", "pessi", "bounded"))
+    if alone is None or pessi is None or bounded is None:
+        return ""
+    return (
+        f"For 80% power, the experiment alone needs {said(alone)} units. With an unbiased history Pessi needs "
+        f"{said(pessi)}, and the interval with a stated bound on the bias needs {said(bounded)}."
+    )
+
+
+@report.claim("The calibrated tests' type-I error is at most 6.5% at every size and shift")
 def level(run: Run) -> Verdict:
     """Checked in the cells without an effect."""
     return every(
-        at_most(f"{label(name)} at n = {cell['n']}, shift {cell['shift']:g}", cell.mean(name, "rejection"), 0.065)
+        at_most(
+            f"at n = {cell['n']} and a shift of {cell['shift']:g}, {label(name)}'s type-I error",
+            cell.mean(name, "rejection"),
+            0.065,
+            percent=True,
+        )
         for cell in run.where(effect=0).cells
         for name in ("edo", "pessi", "capped", "minimax")
     )

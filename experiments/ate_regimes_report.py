@@ -9,14 +9,18 @@ from functools import partial
 
 import numpy as np
 import pandas as pd
+from ate_bound import least_risk_at_zero
 from ate_looks import BIAS_AXIS, LOOKS
+from ate_sources import slide
 from matplotlib.figure import Figure
 
 from sim.arrays import Array
 from sim.ate import Fixed, Weighted
 from sim.ate.combining.risk import exact_mse
+from sim.ate.combining.rules import Rule
 from sim.ate.truth import regime_edges
 from sim.report import (
+    OURS,
     CellResult,
     Measured,
     Missing,
@@ -26,20 +30,27 @@ from sim.report import (
     Verdict,
     at_least,
     at_most,
+    between,
     both,
     every,
     jackknife,
     label,
+    said,
     some,
 )
 from sim.report.rates import slope_against
 from sim.study.spec import build
 
 report = Report(
-    "Combining an experiment with history: the regimes",
+    "The authors' theory: each estimator at each size of bias",
     "Does each estimator behave as the slides' table says at zero, small, moderate and large bias?",
     axes=("regime", "n", "shift_sd"),
     looks=LOOKS,
+    design="The authors' experiment, at growing sizes and with a bias that is typical of each regime. The table is in "
+    "words, which we read as numbers. “Close to” is at most 1.5 times. “Of the same order” is at most 3 times, and "
+    "not growing with n. “Optimal” and “oracle property” are at most 1.1 times the oracle's MSE at the largest n. "
+    "“May suffer a large MSE” is worse than both EDO and Pessi somewhere.",
+    source=OURS,
 )
 REGIMES = ("zero", "small", "moderate", "large")
 THETAS = np.concatenate([np.linspace(0, 10, 201), [12, 16, 24, 50, 1000]])
@@ -47,6 +58,9 @@ CLOSE_TO = 1.5
 SAME_ORDER = 3
 SAME_ORDER_SLOPE = 0.05
 OPTIMAL = 1.1
+SOLVER_ERROR = 0.002  # in a risk, where the experiment alone has 1
+TABLE = slide("Theoretical Analysis")
+IN_THE_TABLE = ("edo", "spe", "nonpessi", "pessi")
 
 
 def over(cell: CellResult, name: str, reference: str = "oracle") -> Measured:
@@ -84,15 +98,14 @@ def rivals(run: Run) -> list[str]:
     return [name for name in run.estimators if name != "oracle"]
 
 
-@report.figure("by_bias", "Points are simulated, and lines are the exact large-sample risk. Shades mark the regimes.")
-def by_bias(run: Run) -> Figure:
+def against_bias(run: Run, names: tuple[str, ...]) -> Figure:
     """MSE over the oracle's, along the finer grid of biases."""
     cells = curve(run)
     plot = Plot(height=3.6)
     (axes,) = plot.axes
     thetas = [cell["shift_sd"] for cell in cells]
     fine = np.linspace(min(thetas), max(thetas), 120)
-    for name in rivals(run):
+    for name in (name for name in names if name in run.estimators):
         plot.curve(axes, name, thetas, [over(cell, name) for cell in cells], linestyle="none", markersize=4.5)
         plot.line(axes, "", fine, exact(cells[0], name, fine), color=plot.look(name)["color"], linewidth=1)
     axes.set(xlim=axes.get_xlim(), ylim=(0.95, 1.8))
@@ -100,6 +113,13 @@ def by_bias(run: Run) -> Figure:
         axes.axvspan(edge, edge + axes.get_xlim()[1], color="black", alpha=0.05, lw=0)
     axes.grid(False)
     return plot.finish(f"{BIAS_AXIS} (n = {cells[0]['n']:,})", "MSE / oracle's MSE")
+
+
+report.figure(
+    "by_bias",
+    "The table's four estimators, of which none is best everywhere. Points are simulated, and lines are the exact "
+    "large-sample risk. The shades are the moderate and the large regime.",
+)(partial(against_bias, names=IN_THE_TABLE))
 
 
 @report.figure(
@@ -112,15 +132,20 @@ def by_size(run: Run) -> Figure:
         cells = run.where(regime=regime).along("n", least=2)
         sizes = [cell["n"] for cell in cells]
         thetas = np.array([cell.problem.truth.theta for cell in cells])
-        for name in rivals(run):
+        for name in (name for name in IN_THE_TABLE if name in run.estimators):
             if name == "spe" and regime in ("moderate", "large"):
                 continue
             plot.curve(axes, name, sizes, [over(cell, name) for cell in cells], linestyle="none", markersize=4.5)
             limits = [exact(cell, name, theta[None])[0] for cell, theta in zip(cells, thetas, strict=True)]
             plot.line(axes, "", sizes, limits, color=plot.look(name)["color"], linewidth=1)
-        axes.set_title(f"{regime} bias")
+        axes.set_title(f"{regime.capitalize()} bias")
         plot.log(axes, "x")
     return plot.finish("experiment's rows n", "MSE / oracle's MSE")
+
+
+report.figure("our_rules", "Our two weights, beside the authors' two.")(
+    partial(against_bias, names=("nonpessi", "pessi", "capped", "minimax"))
+)
 
 
 def largest(run: Run, regime: str) -> CellResult:
@@ -141,7 +166,7 @@ def near_bound(run: Run) -> Verdict:
     """Whether NonPessi is close to the efficiency bound at zero bias, at every n."""
     return every(
         at_most(
-            f"MSE / bound at n = {cell['n']:,}",
+            f"at n = {cell['n']:,}, the ratio of its MSE to the bound",
             cell.mean("nonpessi", "mse") / cell.problem.truth.efficiency_bound,
             CLOSE_TO,
         )
@@ -152,7 +177,7 @@ def near_bound(run: Run) -> Verdict:
 def within(run: Run, name: str, regime: str, factor: float) -> Verdict:
     """Whether an estimator's MSE is at most `factor` times the oracle's, at every n."""
     return every(
-        at_most(f"MSE / oracle's at n = {cell['n']:,}", over(cell, name), factor)
+        at_most(f"at n = {cell['n']:,}, the ratio of its MSE to the oracle's", over(cell, name), factor)
         for cell in run.where(regime=regime).cells
     )
 
@@ -161,21 +186,29 @@ def same_order(run: Run, regime: str) -> Verdict:
     """Whether Pessi's MSE over the oracle's is bounded, and does not grow with n."""
     cells = run.where(regime=regime).along("n")
     growth = slope_against([cell["n"] for cell in cells], [over(cell, "pessi") for cell in cells])
-    return both(within(run, "pessi", regime, SAME_ORDER), at_most("its slope in log n", growth, SAME_ORDER_SLOPE))
+    return both(
+        within(run, "pessi", regime, SAME_ORDER),
+        at_most("the slope of that ratio against n, on logarithmic axes,", growth, SAME_ORDER_SLOPE),
+    )
 
 
 def oracle_property(run: Run, name: str, regime: str) -> Verdict:
     """Whether an estimator all but matches the oracle at the largest n."""
     cell = largest(run, regime)
-    return at_most(f"MSE / oracle's at n = {cell['n']:,}", over(cell, name), OPTIMAL)
+    return at_most(f"at n = {cell['n']:,}, the ratio of its MSE to the oracle's", over(cell, name), OPTIMAL)
 
 
 def may_suffer(run: Run) -> Verdict:
     """Whether NonPessi is worse than both EDO and Pessi in some cell of moderate bias."""
     return some(
         both(
-            *(at_least(f"over {label(rival)}", over(cell, "nonpessi", rival), 1) for rival in ("edo", "pessi"))
-        ).noting(f"at n = {cell['n']:,} and {cell.problem.truth.theta:.2f} sd")
+            at_least(
+                f"at n = {cell['n']:,} and a bias of {cell.problem.truth.theta:.2g} sd, the ratio of its MSE to EDO's",
+                over(cell, "nonpessi", "edo"),
+                1,
+            ),
+            at_least("the ratio to Pessi's", over(cell, "nonpessi", "pessi"), 1),
+        )
         for cell in run.cells
         if cell.problem.truth.regime == "moderate"
     )
@@ -184,7 +217,10 @@ def may_suffer(run: Run) -> Verdict:
 def oracle_alone(run: Run) -> Verdict:
     """Whether no estimator matches the oracle at moderate bias and the largest n."""
     cell = largest(run, "moderate")
-    return every(at_least(f"{label(name)} / oracle at n = {cell['n']:,}", over(cell, name), 1) for name in rivals(run))
+    return every(
+        at_least(f"at n = {cell['n']:,}, the ratio of {label(name)}'s MSE to the oracle's", over(cell, name), 1)
+        for name in rivals(run)
+    )
 
 
 SLIDES: dict[str, Callable[[Run], Verdict]] = {
@@ -202,7 +238,7 @@ SLIDES: dict[str, Callable[[Run], Verdict]] = {
     "Large bias: EDO is optimal": partial(oracle_property, name="edo", regime="large"),
 }
 for statement, check in SLIDES.items():
-    report.claim(statement)(check)
+    report.claim(statement, TABLE)(check)
 
 
 def worst(cells: list[CellResult], name: str, reference: str) -> Measured:
@@ -210,26 +246,42 @@ def worst(cells: list[CellResult], name: str, reference: str) -> Measured:
     return jackknife(lambda *each: np.max(each, axis=0), *(over(cell, name, reference) for cell in cells))
 
 
-@report.claim("Ours: Minimax has at most half of Pessi's worst-case excess MSE over the oracle")
+@report.claim("Minimax has at most half of Pessi's worst-case excess MSE over the oracle")
 def minimax(run: Run) -> Verdict:
     """Both the exact risk and the simulation must show it."""
     cells = curve(run)
     limit = (exact(cells[0], "minimax", THETAS).max() - 1) / (exact(cells[0], "pessi", THETAS).max() - 1)
     simulated = (worst(cells, "minimax", "oracle") - 1) / (worst(cells, "pessi", "oracle") - 1)
-    return both(at_most("exact ratio", limit, 0.5), at_most(f"simulated at n = {cells[0]['n']:,}", simulated, 0.5))
+    return both(
+        at_most("in large samples, its share of Pessi's excess", limit, 0.5),
+        at_most(f"in simulation at n = {cells[0]['n']:,}, that share", simulated, 0.5),
+    )
 
 
-@report.claim("Ours: Capped's worst case is no worse than Pessi's")
+@report.claim("Capped's worst case is no worse than Pessi's")
 def capped_is_safe(run: Run) -> Verdict:
     """By the exact risk, since the two are too close for a simulation to tell apart."""
     capped, pessi = (exact(curve(run)[0], name, THETAS, "edo").max() for name in ("capped", "pessi"))
-    return at_most("its exact worst MSE over EDO's", capped, pessi)
+    return at_most("in large samples, its worst ratio to EDO's MSE", capped, pessi).noting("that limit is Pessi's")
 
 
-@report.claim("Ours: at zero bias Capped gains at least 1.7 times what Pessi gains over EDO")
-def capped_gains(run: Run) -> Verdict:
-    """Decided by the exact risk; the simulated ratio is quoted beside it."""
+@report.claim("Capped attains the bound: no rule with so good a worst case has less risk at zero bias")
+def capped_is_optimal(run: Run) -> Verdict:
+    """By the exact risk of the part that borrowing can change, against a bound that holds for every rule."""
     cell = largest(run, "zero")
-    capped, pessi = (1 - exact(cell, name, np.zeros(1), "edo")[0] for name in ("capped", "pessi"))
+    pessi, capped = (exact_mse(rule_of(cell, name), THETAS, 1, 0, 0) for name in ("pessi", "capped"))
+    bound = least_risk_at_zero(pessi.max())
+    what = f"no such rule has a risk below {said(bound)} at zero bias, where EDO has 1. Capped's excess"
     simulated = (1 - over(cell, "capped", "edo")) / (1 - over(cell, "pessi", "edo"))
-    return at_least("exact ratio", capped / pessi, 1.7).noting(f"simulated at n = {cell['n']:,}: {simulated}")
+    return between(what, capped[0] - bound, 0, SOLVER_ERROR).noting(
+        f"it gains {(1 - capped[0]) / (1 - pessi[0]):.2f} times as much as Pessi there, and {said(simulated)} times "
+        f"in simulation at n = {cell['n']:,}"
+    )
+
+
+def rule_of(cell: CellResult, name: str) -> Rule:
+    """The rule by which an estimator chooses its weight."""
+    if name not in cell.cell.estimator_specs:
+        raise Missing(f"the run has no {name}")
+    estimator: Weighted = build(cell.cell.estimator_specs[name])
+    return estimator.effective_rule

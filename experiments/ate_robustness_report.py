@@ -5,9 +5,11 @@ from functools import partial
 import numpy as np
 import pandas as pd
 from ate_looks import BIAS_AXIS, LOOKS
+from ate_sources import reading_of
 from matplotlib.figure import Figure
 
 from sim.report import (
+    OURS,
     CellResult,
     Measured,
     Missing,
@@ -25,10 +27,14 @@ from sim.report import (
 )
 
 report = Report(
-    "Combining an experiment with history: robustness",
+    "Borrowing when the models are wrong",
     "Which wrong assumptions do the estimators survive, and how much does Lasso depend on its penalty?",
     axes=("case",),
     looks=LOOKS,
+    design="The authors' estimators, with a wrong outcome model, a wrong propensity, shifted covariates or heavy "
+    "tails. The history is unbiased throughout. A bias counts as negligible up to a fifth of the root mean squared "
+    "error (RMSE). A reweighted estimator weights the history's rows by the density ratio of the covariates.",
+    source=OURS,
 )
 NEGLIGIBLE = 0.2
 
@@ -41,18 +47,24 @@ def scenarios(run: Run) -> dict[str, CellResult]:
     return {name: cell for name, (cell,) in groups.items()}
 
 
+def main_estimators(run: Run) -> list[str]:
+    """Those that the claims on bias are about, and their variants."""
+    return [name for name in run.estimators if name not in ("lasso", "nonpessi", "spe")]
+
+
 def standardised_bias(cell: CellResult, name: str) -> Measured:
     """Bias over RMSE."""
     return cell.mean(name, "bias") / jackknife(np.sqrt, cell.mean(name, "mse"))
 
 
-@report.figure("scenarios", "The history is unbiased throughout, so any bias comes from the wrong models.")
+@report.figure("scenarios", "Any bias comes from the wrong models. Within the grey band it is negligible.")
 def scenario_figure(run: Run) -> Figure:
     """Bias above and MSE below. Variants have hollow markers."""
     cells = scenarios(run)
     plot = Plot(panels=2, columns=1, sharex=True, height=2.3)
-    for place, name in enumerate(run.estimators):
-        offset = (place + 0.5) / len(run.estimators) - 0.5  # side by side within a scenario
+    shown = main_estimators(run)
+    for place, name in enumerate(shown):
+        offset = (place + 0.5) / len(shown) - 0.5  # side by side within a scenario
         x = np.arange(len(cells)) + 0.7 * offset
         look = {"linestyle": "none", "markersize": 5} | ({"markerfacecolor": "white"} if "_" in name else {})
         plot.curve(plot.axes[0], name, x, [standardised_bias(cell, name) for cell in cells.values()], **look)
@@ -74,7 +86,7 @@ def penalties(run: Run) -> dict[float, list[CellResult]]:
     }
 
 
-@report.figure("penalty", "Lasso at several penalties λ, with Pessi for comparison. The paper uses λ = 0.8.")
+@report.figure("penalty", "Lasso at several penalties λ, with Pessi for comparison. The authors' code uses λ = 0.8.")
 def penalty_figure(run: Run) -> Figure:
     """MSE over EDO's against the bias. Pessi is the same at every penalty, so it is drawn once."""
     plot = Plot(height=3.2)
@@ -101,7 +113,12 @@ def bias_table(run: Run) -> pd.DataFrame:
 def unbiased(run: Run, cases: tuple[str, ...], names: tuple[str, ...]) -> Verdict:
     """Whether each estimator's bias is negligible in each case."""
     return every(
-        between(f"{label(name)}'s bias / RMSE with {case}", standardised_bias(cell, name), -NEGLIGIBLE, NEGLIGIBLE)
+        between(
+            f"in the scenario “{case}”, the ratio of bias to RMSE for {label(name)}",
+            standardised_bias(cell, name),
+            -NEGLIGIBLE,
+            NEGLIGIBLE,
+        )
         for case in cases
         for cell in run.where(case=case).cells
         for name in names
@@ -110,13 +127,14 @@ def unbiased(run: Run, cases: tuple[str, ...], names: tuple[str, ...]) -> Verdic
 
 ONE_WRONG_MODEL = ("wrong outcome model", "wrong propensity")
 SHIFTED = ("covariate shift", "shift and wrong outcome")
-report.claim("Double robustness: EDO and Pessi survive a wrong outcome model or a wrong propensity")(
-    partial(unbiased, cases=ONE_WRONG_MODEL, names=("edo", "pessi"))
-)
+report.claim(
+    "Double robustness: EDO and Pessi survive a wrong outcome model or a wrong propensity",
+    reading_of("the slides, which call EDO doubly robust"),
+)(partial(unbiased, cases=ONE_WRONG_MODEL, names=("edo", "pessi")))
 report.claim("With the density ratio, the history's estimate survives covariate shift and a wrong outcome model")(
     partial(unbiased, cases=SHIFTED, names=("history_reweighted",))
 )
-report.claim("Without it, as in the paper's code, the history's estimate survives them too")(
+report.claim("Without it, as in the authors' code, the history's estimate survives them too")(
     partial(unbiased, cases=SHIFTED, names=("history",))
 )
 report.claim("Control: with both models wrong, EDO is biased")(
@@ -132,7 +150,7 @@ def sensitive(run: Run) -> Verdict:
     return every(
         some(
             at_least(
-                f"λ = {penalty:g} over λ = {rival:g} at {cell['shift_sd']:g} sd",
+                f"at a bias of {cell['shift_sd']:g} sd, the ratio of the MSE at λ = {penalty:g} to that at {rival:g}",
                 cell.mean("lasso", "mse") / other.mean("lasso", "mse"),
                 1.1,
             )

@@ -5,7 +5,7 @@ from matplotlib.figure import Figure
 from policy_looks import LOOKS
 from policy_worst import worst_subopt
 
-from sim.report import Measured, Plot, Report, Run, Verdict, at_least, at_most, every, label
+from sim.report import OURS, Measured, Plot, Report, Run, Verdict, at_least, at_most, every, label, said
 from sim.report.looks import GREEN, ORANGE, PINK, RED, SKY, Look
 from sim.report.rates import slope_against
 
@@ -17,10 +17,14 @@ WRONG_CONSTANTS = {
     "wrong_beta": Look("the other β", RED, "X"),
 }
 report = Report(
-    "NW-LCB: its constants",
+    "Lemma 1: the bounds behind NW-LCB, and their constants",
     "Does Lemma 1's bound cover, and what does it cost to tell NW-LCB the wrong smoothness or noise?",
     axes=("problem", "shared_design", "n", "cells", "beta", "sigma"),
     looks=LOOKS | WRONG_CONSTANTS,
+    design="The lemma bounds the error of a local average by a bias term and C √(log n / N), for N nearby rows. It "
+    "leaves C open, and we test twice the noise's standard deviation σ. We then give NW-LCB one wrong constant at a "
+    "time.",
+    source=OURS,
 )
 
 
@@ -36,7 +40,11 @@ def cost(family: Run, name: str) -> dict[int, Measured]:
     return {n: paid / base for n, paid, base in zip(right.sizes, wrong.values, right.values, strict=True)}
 
 
-@report.figure("coverage", "The share of bounds that miss the true mean, on our cusp rewards. Lemma 1 is about C = 2σ.")
+@report.figure(
+    "coverage",
+    "The share of bounds that miss the true mean, on our cusp rewards. Lemma 1 is tested at C = 2σ.",
+    "Lemma 1, on our instances",
+)
 def coverage(run: Run) -> Figure:
     """How often each rule's bounds miss, against n."""
     cells, plot = run.where(problem="contextual").along("n", least=2), Plot(height=3)
@@ -58,7 +66,7 @@ def wrong_constants(run: Run) -> Figure:
         for name in run.estimators:
             worst = worst_subopt(family, name)
             plot.curve(axes, name, worst.sizes, worst.values)
-        axes.set_title(f"true β = {beta:g}")
+        axes.set_title(f"{'Rough' if beta < 1 else 'Smooth'} rewards (the true β is {beta:g})")
         plot.log(axes)
     return plot.finish("logged rows n", "worst-case SubOpt")
 
@@ -74,7 +82,7 @@ def cost_table(run: Run) -> pd.DataFrame:
     )
 
 
-@report.claim("Lemma 1: with C = 2σ, a bound misses with probability at most 2 / n²")
+@report.claim("With C = 2σ, a bound misses with probability at most 2 / n²", "Lemma 1")
 def lemma(run: Run) -> Verdict:
     """Check the share of misses at every n."""
     cells = run.where(problem="contextual").cells
@@ -89,8 +97,8 @@ def widening(run: Run, beta: float) -> Verdict:
     ratios = cost(run.where(problem="cell_family", **{"problem.beta": beta}), "wrong_beta")
     slope = slope_against(list(ratios), list(ratios.values()))
     verdict = at_least("The slope of the ratio of its worst case to the right β's", slope, 0)
-    return verdict.noting(f"that ratio is {ratios[max(ratios)]} at n = {max(ratios):,}")
+    return verdict.noting(f"that ratio is {said(ratios[max(ratios)])} at n = {max(ratios):,}")
 
 
-report.claim("Ours: assuming too little smoothness (β = 0.5 for 1) costs rate")(lambda run: widening(run, 1))
-report.claim("Ours: assuming too much smoothness (β = 1 for 0.5) costs rate")(lambda run: widening(run, 0.5))
+report.claim("Assuming too little smoothness (β = 0.5 for 1) costs rate")(lambda run: widening(run, 1))
+report.claim("Assuming too much smoothness (β = 1 for 0.5) costs rate")(lambda run: widening(run, 0.5))

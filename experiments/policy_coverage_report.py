@@ -8,15 +8,33 @@ from matplotlib.figure import Figure
 from policy_looks import LOOKS
 from policy_worst import Setting, settings, worst_subopt
 
-from sim.report import Measured, Missing, Plot, Report, Run, Verdict, at_least, at_most, between, both, every, label
+from sim.report import (
+    OURS,
+    Measured,
+    Missing,
+    Plot,
+    Report,
+    Run,
+    Source,
+    Verdict,
+    at_least,
+    at_most,
+    between,
+    both,
+    every,
+    label,
+)
 from sim.report.rates import WorstCase, rate_verdict
 
 report = Report(
-    "NW-LCB: the logger's coverage",
+    "Theorem 1: when an action is rarely logged",
     "Is ζ·n the effective sample size, what does pessimism cost when the best arm is rare, and what does it buy "
     "when a bad arm is?",
     axes=("problem", "shared_design", "zeta", "n", "cells", "gap"),
     looks=LOOKS,
+    design="The theorem's bound depends on the logger only through ζ·n. On the hard instances we lower ζ and raise n "
+    "to match. In a second instance, the worse arm has only a few rows however long the log is.",
+    source=OURS,
 )
 SHOWN = {"greedy": "Greedy: ζ·n decides", "nwlcb": "NW-LCB: the rest is its pessimism", "ceiling": "NW-LCB's ceiling"}
 
@@ -72,6 +90,7 @@ def rare(run: Run, estimator: str) -> WorstCase:
     "zeta",
     "The worst case when an arm that may be best is logged with probability ζ. Theorem 1 bounds NW-LCB through its "
     "ceiling, with one constant for every ζ. Greedy is our yardstick: the gap that it lacks is the price of pessimism.",
+    source="Theorem 1 and Assumption 2, on our instances",
 )
 def zeta(run: Run) -> Figure:
     """A panel for each curve, against ζ·n."""
@@ -125,21 +144,22 @@ def price_table(run: Run) -> pd.DataFrame:
     return pd.DataFrame(rows)
 
 
-@report.claim("Theorem 1: at every ζ, NW-LCB's worst case falls at the theorem's rate, or at most 0.05 flatter")
+@report.claim("At every ζ, NW-LCB's worst case falls at the theorem's rate, or at most 0.05 flatter", "Theorem 1")
 def slopes(run: Run) -> Verdict:
     """Check the slope in n / log n at every ζ."""
     return every(rate_verdict(setting.trusted("nwlcb"), setting.name) for setting in by_zeta(run))
 
 
 @report.claim(
-    "Theorem 1: one constant serves every ζ. The ceiling over the theorem's bound in ζ·n / log n does not grow "
-    "as ζ falls, to within 10%, and NW-LCB stays below it"
+    "One constant serves every ζ. The ceiling over the theorem's bound in ζ·n / log n does not grow "
+    "as ζ falls, to within 10%, and NW-LCB stays below it",
+    "Theorem 1",
 )
 def one_constant(run: Run) -> Verdict:
     """Compare each ζ's constant with that of the largest ζ."""
     constants = every(
         at_most(
-            f"At {point.name}, the ceiling's constant over that at ζ = {even.zeta:g}",
+            f"At {point.name}, the ratio of the ceiling's constant to that at ζ = {even.zeta:g}",
             (point.worst["ceiling"] / point.bound) / (even.worst["ceiling"] / even.bound),
             1.1,
         )
@@ -156,7 +176,7 @@ def collapses(run: Run, name: str) -> Verdict:
     """Whether an estimator's worst cases at equal ζ·n are within a factor of 1.5."""
     return every(
         between(
-            f"At {point.name}, the worst case over that at ζ = {even.zeta:g}",
+            f"At {point.name}, the ratio of the worst case to that at ζ = {even.zeta:g}",
             point.worst[name] / even.worst[name],
             1 / 1.5,
             1.5,
@@ -165,21 +185,36 @@ def collapses(run: Run, name: str) -> Verdict:
     )
 
 
-report.claim("Ours: a rare arm is no harder in itself. At equal ζ·n, greedy's worst cases are within a factor of 1.5")(
+report.claim("A rare arm is no harder in itself. At equal ζ·n, greedy's worst cases are within a factor of 1.5")(
     lambda run: collapses(run, "greedy")
 )
-report.claim("Ours, and stronger than the theorem: pessimism is free, so that NW-LCB's are within that factor too")(
-    lambda run: collapses(run, "nwlcb")
-)
+report.claim(
+    "Pessimism is free: at equal ζ·n, NW-LCB's worst cases are within a factor of 1.5",
+    Source("a stronger reading than Theorem 1 makes", "reading"),
+)(lambda run: collapses(run, "nwlcb"))
 
 
-@report.claim("Ours: with a bad arm almost never logged, NW-LCB's worst case falls with n and greedy's does not")
+@report.claim("With a bad arm almost never logged, NW-LCB's worst case falls with n and greedy's does not")
 def rare_arm_claim(run: Run) -> Verdict:
     """Compare each rule's worst case at the last n with that at the first."""
     lcb, greedy = rare(run, "nwlcb").values, rare(run, "greedy").trusted().values
     if not lcb[0].value:
         raise Missing("NW-LCB made no mistake at the smallest n")
     return both(
-        at_most("NW-LCB's worst case at the largest n, as a share of that at the smallest", lcb[-1] / lcb[0], 0.5),
-        at_least("greedy's share", greedy[-1] / greedy[0], 0.5),
+        at_most("NW-LCB's worst case at the largest n, as a share of that at the smallest,", lcb[-1] / lcb[0], 0.5),
+        at_least("Greedy's share", greedy[-1] / greedy[0], 0.5),
+    )
+
+
+@report.finding
+def price(run: Run) -> str:
+    """What rarity costs NW-LCB and greedy, if NW-LCB's cost is beyond doubt."""
+    if collapses(run, "nwlcb").verdict != "fails":
+        return ""
+    rare, even = max(pairs(run, "nwlcb", "greedy"), key=lambda pair: pair[0].worst["nwlcb"] / pair[1].worst["nwlcb"])
+    nwlcb, greedy = (float(rare.worst[name] / even.worst[name]) for name in ("nwlcb", "greedy"))
+    return (
+        f"Pessimism has a price, which the theorem allows. If the best action gets 1 row in {1 / rare.zeta:g} "
+        f"instead of 1 in {1 / even.zeta:g}, of a log that is longer to match, NW-LCB's worst case is up to "
+        f"{nwlcb:.1f} times as high. Without pessimism, it is {greedy:.1f} times."
     )

@@ -9,15 +9,18 @@ from policy_looks import LOOKS
 
 from sim.policy.generators.family import minimax_slope
 from sim.policy.generators.shifts import least_ratio
-from sim.report import Measured, Missing, Plot, Report, Run, Verdict, at_least, at_most, every, plain
+from sim.report import OURS, Measured, Missing, Plot, Report, Run, Verdict, at_least, at_most, every, plain, said
 from sim.report.looks import BLACK, BLUE, GREEN
 from sim.report.rates import slope_against
 
 report = Report(
-    "NW-LCB: fixed instances",
+    "NW-LCB on rewards that are not the worst case",
     "How fast does NW-LCB learn one fixed reward function under each kind of shift?",
     axes=("reward", "beta", "shift", "n"),
     looks=LOOKS,
+    design="Two reward functions stay the same as the log grows. The target is the source itself, a part of it "
+    "(nested), a population that the source covers thinly (polynomial), or one that reaches outside it.",
+    source=OURS,
 )
 
 
@@ -54,7 +57,8 @@ def subopt(run: Run) -> Figure:
             cells = part.along("n", least=2)
             losses = [cell.mean("nwlcb", "subopt") for cell in cells]
             plot.curve(axes, f"shift: {shift}", [cell["n"] for cell in cells], losses)
-        axes.set_title(plain(title))
+        roughness = "Rough" if instance.cells[0].problem.constants.beta < 1 else "Smooth"
+        axes.set_title(plain(f"{roughness} rewards ({title})"))
         plot.log(axes)
     return plot.finish("logged rows n", "SubOpt")
 
@@ -90,8 +94,8 @@ def one_fit(run: Run) -> Figure:
         plot.line(bands, f"arm {arm}", x, fit.estimate[0, order, arm], fit.width[0, order, arm], color=colour)
         plot.line(bands, "true mean", x, block.truth[0, order, arm], color=BLACK, linestyle="--", linewidth=1)
         plot.line(bandwidths, f"arm {arm}", x, fit.bandwidth[0, order, arm], color=colour)
-    bands.set_title(f"estimate ± width, n = {block.data.rewards.shape[1]:,}")
-    bandwidths.set(title="bandwidth", ylim=(0, None))
+    bands.set_title(f"Estimates and bounds from {block.data.rewards.shape[1]:,} rows")
+    bandwidths.set(title="The radius that each estimate averages over", ylim=(0, None))
     return plot.finish("context x")
 
 
@@ -109,7 +113,7 @@ def slopes(run: Run) -> pd.DataFrame:
 def faster(run: Run) -> Verdict:
     """Check every shift with a finite exponent."""
     return every(
-        at_most(f"slope for {title} under the shift {shift}", slope(part), worst_case_slope(part))
+        at_most(f"for the rewards “{title}” and the shift “{shift}”, the slope", slope(part), worst_case_slope(part))
         for title, instance in instances(run).items()
         for shift, part in instance.by("shift").items()
         if getattr(part.cells[0].problem.shift, "exponent", inf) < inf
@@ -121,8 +125,8 @@ def nested(run: Run) -> Verdict:
     """Hold the nested shift to the theorem's slope without a shift."""
     unshifted = instances(run.where(shift="none"))
     return every(
-        at_most(f"slope for {title}", slope(part), worst_case_slope(unshifted[title])).noting(
-            f"without a shift it is {slope(unshifted[title])}"
+        at_most(f"for the rewards “{title}”, the slope", slope(part), worst_case_slope(unshifted[title])).noting(
+            f"without a shift it is {said(slope(unshifted[title]))}"
         )
         for title, part in instances(run.where(shift="nested")).items()
     )
@@ -132,6 +136,6 @@ def nested(run: Run) -> Verdict:
 def outside(run: Run) -> Verdict:
     """Check that SubOpt stays level for every reward function."""
     return every(
-        at_least(f"slope for {title}", slope(part), -0.05)
+        at_least(f"for the rewards “{title}”, the slope", slope(part), -0.05)
         for title, part in instances(run.where(shift="outside")).items()
     )

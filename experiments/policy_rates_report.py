@@ -10,15 +10,19 @@ from matplotlib.ticker import LogLocator
 from policy_looks import LOOKS
 from policy_worst import Setting, settings
 
-from sim.report import Measured, Missing, Plot, Report, Run, Verdict, at_least, at_most, between, every, label
+from sim.report import OURS, Measured, Missing, Plot, Report, Run, Verdict, at_least, at_most, between, every, label
 from sim.report.rates import Rate, rate_table, rate_verdict
 
 report = Report(
-    "NW-LCB: the minimax rate",
+    "Theorem 1: how fast NW-LCB learns, and whether any rule is faster",
     "When the logger need only cover the best arm, does NW-LCB's worst-case SubOpt fall as n^(−β / (2β + α + d)), "
     "and can no rule do better?",
     axes=("dim", "alpha", "beta", "arms", "zeta", "sigma", "n", "member", "cells", "rows", "gap"),
     looks=LOOKS,
+    design="The theorem is about a worst case, so at each n we take the largest SubOpt over four kinds of hard reward "
+    "and logger. The theorem is asymptotic and hides logarithms: we fit slopes against n / log n, and the tolerances "
+    "are ours.",
+    source=OURS,
 )
 TOLERANCES = {"floor": 0.02, "ceiling": 0.03}  # on either side of the theorem's slope
 SHARP_OVER_FLOOR, SHARP_OVER_NWLCB = 2.5, 0.6
@@ -31,10 +35,9 @@ MEMBERS = {
 }
 
 
-def worst_cases(run: Run, names: Sequence[str]) -> Figure:
+def worst_cases(run: Run, names: Sequence[str], panels: Sequence[Setting]) -> Figure:
     """These curves against n, with a panel for each setting."""
     run.along("n", least=2)
-    panels = settings(run)
     plot = Plot(len(panels), height=3)
     for axes, setting in zip(plot.axes, panels, strict=True):
         for name in (name for name in names if name in setting.rates):
@@ -42,8 +45,10 @@ def worst_cases(run: Run, names: Sequence[str]) -> Figure:
         if "nwlcb" in setting.rates:
             rate = setting.rates["nwlcb"]
             note = f"NW-LCB's slope {rate.slope.value:.2f}\nthe theorem's {rate.theory:.2f}".replace(" -", " −")
+            if rate.obstacle is not None:
+                note = "This run is too small to judge a slope"
             axes.text(0.03, 0.03, note, transform=axes.transAxes, size=8)
-        axes.set_title(setting.name)
+        axes.set_title(setting.title)
         axes.set_ylim(bottom=setting.rates["floor"].values[-1].value / 2.5)
         plot.log(axes)
         axes.xaxis.set_major_locator(LogLocator())  # more ticks would run into each other
@@ -51,13 +56,35 @@ def worst_cases(run: Run, names: Sequence[str]) -> Figure:
 
 
 @report.figure(
+    "headline",
+    "The worst-case loss as the log grows, in the setting where NW-LCB is furthest from the theorem's rate. Greedy is "
+    "the same rule without pessimism, Sharp is our variant, and no rule can be below the floor.",
+    source="Theorem 1, on our instances",
+)
+def headline(run: Run) -> Figure:
+    """One panel of the main figure, without the ceiling."""
+    furthest = max(settings(run), key=shortfall)
+    return worst_cases(run, ["greedy", "nwlcb", "sharp", "floor"], [furthest])
+
+
+def shortfall(setting: Setting) -> float:
+    """How much flatter NW-LCB's slope is than the theorem's."""
+    if "nwlcb" not in setting.rates:
+        raise Missing("the run has no nwlcb")
+    return setting.rates["nwlcb"].slope.value - setting.family.minimax_slope
+
+
+@report.figure(
     "rates",
     "The worst case over rewards and loggers. Theorem 1 says that no rule is below the floor, that NW-LCB is below "
     "its ceiling, and that both fall at one rate. The instances and the sharp rule are ours. Slopes are in n / log n.",
+    source="Theorem 1, on our instances",
 )
 def main_figure(run: Run) -> Figure:
     """Every estimator but the two blind controls."""
-    return worst_cases(run, ["ceiling", *(name for name in run.estimators if name not in BLIND_CONTROLS), "floor"])
+    return worst_cases(
+        run, ["ceiling", *(name for name in run.estimators if name not in BLIND_CONTROLS), "floor"], settings(run)
+    )
 
 
 @report.figure(
@@ -89,7 +116,7 @@ def members(run: Run) -> Figure:
 @report.figure("controls", "Our controls, which the check of the rate must reject, beside NW-LCB and the floor.")
 def controls(run: Run) -> Figure:
     """The three rules that do not converge."""
-    return worst_cases(run, ["nwlcb", "greedy", *BLIND_CONTROLS, "floor"])
+    return worst_cases(run, ["nwlcb", "greedy", *BLIND_CONTROLS, "floor"], settings(run))
 
 
 def largest_over_floor(setting: Setting, rate: Rate) -> Measured:
@@ -137,19 +164,21 @@ def slopes(run: Run, name: str) -> Verdict:
     return every(slope_verdict(setting, setting.trusted(name)) for setting in settings(run))
 
 
-@report.claim("Theorem 1, upper bound: NW-LCB's worst case falls at the theorem's rate, or at most 0.05 flatter")
+@report.claim("Upper bound: NW-LCB's worst case falls at the theorem's rate, or at most 0.05 flatter", "Theorem 1")
 def upper_bound(run: Run) -> Verdict:
     """Check NW-LCB's slope."""
     return slopes(run, "nwlcb")
 
 
-@report.claim("Theorem 1, upper bound: the ceiling that Lemma 1 gives falls at the theorem's rate, to within 0.03")
+@report.claim("Upper bound: the ceiling that Lemma 1 gives falls at the theorem's rate, to within 0.03", "Theorem 1")
 def ceiling(run: Run) -> Verdict:
     """Check the ceiling's slope."""
     return slopes(run, "ceiling")
 
 
-@report.claim("Theorem 1, upper bound: NW-LCB, told neither α nor ζ, stays below that ceiling")
+@report.claim(
+    "Upper bound: NW-LCB, told neither α nor ζ, stays below that ceiling", "Theorem 1 and the remark after it"
+)
 def below_the_ceiling(run: Run) -> Verdict:
     """Check every setting and n."""
     return every(
@@ -159,7 +188,7 @@ def below_the_ceiling(run: Run) -> Verdict:
     )
 
 
-@report.claim("Theorem 1, lower bound: the Bayes floor falls at the theorem's rate, to within 0.02")
+@report.claim("Lower bound: the Bayes floor falls at the theorem's rate, to within 0.02", "Theorem 1")
 def lower_bound(run: Run) -> Verdict:
     """Check the floor's slope."""
     verdict = slopes(run, "floor")
@@ -175,19 +204,19 @@ def against_floor(run: Run, name: str, low: float, high: float) -> Iterator[Verd
             yield between(f"At {setting.name} and n = {n:,}, the ratio of {label(name)} to the floor", ratio, low, high)
 
 
-@report.claim("Theorem 1, lower bound: no rule's worst case is below the floor")
+@report.claim("Lower bound: no rule's worst case is below the floor", "Theorem 1")
 def above_the_floor(run: Run) -> Verdict:
     """Check every estimator, setting and n."""
     return every(verdict for name in run.estimators for verdict in against_floor(run, name, 1, np.inf))
 
 
-@report.claim("Theorem 1: NW-LCB's slope flattens as the transfer exponent α grows")
+@report.claim("NW-LCB's slope flattens as the transfer exponent α grows", "Theorem 1")
 def flattens(run: Run) -> Verdict:
     """Compare the settings that are neighbours in α, and have the same d, β and ζ."""
     groups = run.by("dim", "beta", "zeta").values()
     return every(
         at_least(
-            f"At {high.name}, the slope less that at α = {low.family.alpha:g}",
+            f"At {high.name}, the amount by which the slope is flatter than at α = {low.family.alpha:g}",
             high.trusted("nwlcb").slope - low.trusted("nwlcb").slope,
             0,
         )
@@ -197,13 +226,13 @@ def flattens(run: Run) -> Verdict:
     )
 
 
-@report.claim("Ours: the sharp rule's worst case is at most 2.5 times the floor")
+@report.claim("The sharp rule's worst case is at most 2.5 times the floor")
 def sharp_near_the_floor(run: Run) -> Verdict:
     """Check every setting and n."""
     return every(against_floor(run, "sharp", -np.inf, SHARP_OVER_FLOOR))
 
 
-@report.claim("Ours: at d = 1, α = 0, ζ = 1/16 and the largest n, the sharp rule has at most 0.6 of NW-LCB's worst")
+@report.claim("At d = 1, α = 0, ζ = 1/16 and the largest n, the sharp rule has at most 0.6 of NW-LCB's worst")
 def sharp_beats_nwlcb(run: Run) -> Verdict:
     """Check the setting in which NW-LCB pays most for its caution."""
     verdicts = []
@@ -214,3 +243,36 @@ def sharp_beats_nwlcb(run: Run) -> Verdict:
         n = max(ratios)
         verdicts.append(at_most(f"At n = {n:,}, the sharp rule's share of NW-LCB's", ratios[n], SHARP_OVER_NWLCB))
     return every(verdicts)
+
+
+@report.finding
+def rate_found(run: Run) -> str:
+    """In how many settings NW-LCB is seen to keep the theorem's rate, and greedy to miss it."""
+    everywhere = settings(run)
+    nwlcb, greedy = (
+        [rate_verdict(setting.trusted(name)).verdict for setting in everywhere] for name in ("nwlcb", "greedy")
+    )
+    if set(nwlcb) == {"inconclusive"}:
+        return ""
+    text = f"NW-LCB's worst case keeps to the theorem's rate in {nwlcb.count('holds')} of {len(everywhere)} settings"
+    for outcome, words in (("fails", "falls more slowly in"), ("inconclusive", "the evidence is inconclusive in")):
+        if outcome in nwlcb:
+            text += f", and {words} {nwlcb.count(outcome)}"
+    if "fails" in greedy:
+        text += f". Without its pessimism, it misses that rate in {greedy.count('fails')}"
+    return f"{text}."
+
+
+@report.finding
+def distance_from_the_floor(run: Run) -> str:
+    """The largest ratios over all settings and sizes."""
+    if above_the_floor(run).verdict != "holds":
+        return ""
+    nwlcb, sharp = (
+        max(ratio for setting in settings(run) for ratio in setting.ratios(name, "floor").values())
+        for name in ("nwlcb", "sharp")
+    )
+    return (
+        f"No rule that we tried beats the theorem's lower bound. NW-LCB loses up to {nwlcb.value:.1f} times that "
+        f"floor, and Sharp, our variant of it, up to {sharp.value:.1f} times."
+    )

@@ -37,6 +37,16 @@ class Setting:
         problem: CellFamily = self.run.cells[0].problem
         return problem
 
+    @property
+    def title(self) -> str:
+        """For a panel: the setting in words, over its symbols."""
+        family = self.family
+        dimensions = "1 dimension" if family.dim == 1 else f"{family.dim} dimensions"
+        strength = "mild" if family.alpha <= 1 else "strong"
+        shift = f"{strength} shift" if family.alpha else "no shift"
+        rewards = ", rough rewards" if family.beta < 1 else ""
+        return f"{dimensions}, {shift}{rewards}\n({self.name})"
+
     @cached_property
     def rates(self) -> dict[str, Rate]:
         """Each estimator's worst case, then NW-LCB's ceiling and the Bayes floor."""

@@ -17,7 +17,7 @@ from sim.study.loading.load import load
 from sim.study.results.cells import CellResult
 from sim.study.results.run import Run
 from sim.study.results.tally import Tally
-from tests.experiments.changes import AS_MEASURED, of_study
+from tests.experiments.changes import AS_MEASURED, of_study, plus, rising, times
 from tests.support import ROOT
 
 BLOCKS = 20  # that a verdict needs
@@ -84,6 +84,28 @@ def test_every_claim_is_seen_to_hold_and_to_fail(name):
         for expected, change in (("holds", flip.holds), ("fails", flip.fails)):
             (judged,) = judge(changed_run(name, change), replace(report, claims=[claim]), [])
             assert judged.verdict == expected, judged
+
+
+def findings(name, change):
+    run = changed_run(name, change)
+    return " ".join(finding.make(run) for finding in load_report(run).findings)
+
+
+@pytest.mark.parametrize(
+    ("name", "phrase", "change"),
+    [
+        ("ate_mse", "below that of the experiment alone", times("pessi", 1.1)),
+        ("ate_mse", "can make Pessi worse", times("pessi", 0.9)),
+        ("ate_intervals", "covers as little as", plus("pessi_wald", 0.03, "coverage")),
+        ("ate_intervals", "Our calibrated interval", plus("pessi", -0.03, "coverage")),
+        ("policy_rates", "in 6 of 6 settings", times("nwlcb", rising(0.1))),
+        ("policy_rates", "No rule that we tried", times("sharp", 0.5)),
+        ("policy_coverage", "has a price", times("nwlcb", lambda cell: (cell["zeta"] or 1) ** 0.42)),
+    ],
+)
+def test_a_finding_is_dropped_when_the_results_do_not_bear_it_out(name, phrase, change):
+    assert phrase in findings(name, AS_MEASURED)
+    assert phrase not in findings(name, change)
 
 
 @pytest.mark.parametrize("name", SIMULATED)

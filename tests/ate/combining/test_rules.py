@@ -2,9 +2,10 @@
 
 import numpy as np
 import pytest
-from scipy.optimize import minimize, minimize_scalar
+from scipy.optimize import minimize_scalar
 from scipy.stats import foldnorm, norm
 
+from experiments.ate_bound import least_risk_at_zero
 from sim import InputError
 from sim.ate import BaseEstimates, Capped, Fixed, Lasso, Minimax, NonPessimistic, Pessimistic, Trial, Weighted, combine
 from sim.ate.combining.intervals import bounded_bias, calibrate, calibrated_multiplier, folded_quantile
@@ -73,19 +74,8 @@ def test_worst_cases_and_multipliers_match_reference_values(share, pessi, minima
 
 
 def test_capped_meets_the_dual_bound_that_no_rule_can_beat():
-    """For any prior δ₀ + Σ λ δ_θ, a rule with R ≤ cap has R(0) ≥ the prior's Bayes risk − cap · Σ λ."""
-    cap, t, theta = exact_mse(Pessimistic(), THETA, 1, 0, 0).max(), np.arange(-56, 56, 0.25), np.arange(2, 50, 0.25)
-    thetas = np.concatenate([[0], theta, -theta])
-    density = norm.pdf(t - thetas[:, None]) * 0.25
-
-    def negative_bound(x):
-        prior = np.concatenate([[1], x * scale, x * scale])
-        posterior = (prior * thetas) @ density / (prior @ density + 1e-300)
-        risks = (density * (posterior - thetas[:, None]) ** 2).sum(axis=1)
-        return cap * prior[1:].sum() - prior @ risks, -2 * scale * (risks[1 : len(theta) + 1] - cap)
-
-    scale, options = 0.1 * np.exp(-0.18 * theta), {"ftol": 1e-13, "gtol": 1e-9, "maxiter": 600}
-    bound = -minimize(negative_bound, 1 + 0 * theta, jac=True, bounds=[(0, None)] * len(theta), options=options).fun
+    cap = exact_mse(Pessimistic(), THETA, 1, 0, 0).max()
+    bound = least_risk_at_zero(cap)
     risk = exact_mse(Capped(), THETA, 1, 0, 0)
     assert risk.max() <= cap
     assert bound <= risk[0] <= bound + 0.002

@@ -16,5 +16,5 @@ CLAIMS = [
     Flip("Large bias: EDO", fails=times("edo", 1.2)),
     Flip("Minimax", fails=times("minimax", 1.15)),
     Flip("Capped's worst", fails=overriding("estimators.capped.rule.cap=1.2")),
-    Flip("Capped gains", holds=overriding("estimators.capped.rule.cap=1.2")),
+    Flip("Capped attains", fails=overriding("estimators.capped.rule.cap=1.02")),
 ]

@@ -2,7 +2,7 @@ from tests.experiments.changes import Flip, SpotCheck, plus, rising, times
 
 SPOT_CHECK = SpotCheck({"n": 1024, "cells": 1})
 CLAIMS = [
-    Flip("Lemma 1", fails=plus("lemma", 0.001, "miss")),
+    Flip("With C = 2σ", fails=plus("lemma", 0.001, "miss")),
     Flip("too little", fails=times("wrong_beta", rising(-0.2))),
     Flip("too much", fails=times("wrong_beta", rising(-0.2))),
 ]

@@ -214,7 +214,7 @@ def price(run: Run) -> str:
     rare, even = max(pairs(run, "nwlcb", "greedy"), key=lambda pair: pair[0].worst["nwlcb"] / pair[1].worst["nwlcb"])
     nwlcb, greedy = (float(rare.worst[name] / even.worst[name]) for name in ("nwlcb", "greedy"))
     return (
-        f"Pessimism has a price, which the theorem allows. If the best action gets 1 row in {1 / rare.zeta:g} "
-        f"instead of 1 in {1 / even.zeta:g}, of a log that is longer to match, NW-LCB's worst case is up to "
-        f"{nwlcb:.1f} times as high. Without pessimism, it is {greedy:.1f} times."
+        f"Pessimism has a price, which the theorem allows. With the same number of rows for the best action, NW-LCB's "
+        f"worst case is up to {nwlcb:.1f} times as high when they are 1/{1 / rare.zeta:g} of the log as when they are "
+        f"1/{1 / even.zeta:g}. Without pessimism, the factor is {greedy:.1f}."
     )

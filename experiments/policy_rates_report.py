@@ -273,6 +273,6 @@ def distance_from_the_floor(run: Run) -> str:
         for name in ("nwlcb", "sharp")
     )
     return (
-        f"No rule that we tried beats the theorem's lower bound. NW-LCB loses up to {nwlcb.value:.1f} times that "
-        f"floor, and Sharp, our variant of it, up to {sharp.value:.1f} times."
+        "No rule that we tried beats the floor, which is the exact lower bound on our instances. NW-LCB loses up to "
+        f"{nwlcb.value:.1f} times as much, and Sharp, our variant of it, up to {sharp.value:.1f} times."
     )

@@ -32,8 +32,8 @@ report = Report(
     axes=("case",),
     looks=LOOKS,
     design="The authors' estimators, with a wrong outcome model, a wrong propensity, shifted covariates or heavy "
-    "tails. The history is unbiased throughout. A bias counts as negligible up to a fifth of the root mean squared "
-    "error (RMSE). A reweighted estimator weights the history's rows by the density ratio of the covariates.",
+    "tails. The history is unbiased in those scenarios. A bias counts as negligible up to a fifth of the root mean "
+    "squared error (RMSE). A reweighted estimator weights the history's rows by the density ratio of the covariates.",
     source=OURS,
 )
 NEGLIGIBLE = 0.2

@@ -11,6 +11,7 @@ from sim.study.results.tally import Missing
 
 Outcome = Literal["holds", "fails", "inconclusive"]
 _WORST_FIRST = ("fails", "inconclusive", "holds")
+_UNANIMOUS = {"holds": "they all hold", "fails": "they all fail", "inconclusive": "they are all inconclusive"}
 
 
 @dataclass(frozen=True)
@@ -136,11 +137,10 @@ def every(verdicts: Iterable[Verdict]) -> Verdict:
     ranked = _worst_first(verdicts)
     if len(ranked) == 1:
         return ranked[0]
-    if ranked[0].verdict == "holds":
-        return ranked[0].noting(f"that is the closest of {len(ranked):,} cases, and they all hold")
-    if ranked[-1].verdict == "fails":
-        return ranked[0].noting(f"that is the worst of {len(ranked):,} cases, and they all fail")
-    return ranked[0].noting(f"that is the worst of {len(ranked):,} cases: {tally([each.verdict for each in ranked])}")
+    outcomes = [each.verdict for each in ranked]
+    which = "closest" if outcomes[0] == "holds" else "worst"
+    counts = f", and {_UNANIMOUS[outcomes[0]]}" if len(set(outcomes)) == 1 else f": {tally(outcomes)}"
+    return ranked[0].noting(f"that is the {which} of {len(ranked):,} cases{counts}")
 
 
 def some(verdicts: Iterable[Verdict]) -> Verdict:
@@ -159,7 +159,7 @@ def some(verdicts: Iterable[Verdict]) -> Verdict:
     *others, best = _worst_first(verdicts)
     if best.verdict == "holds" or not others:
         return best
-    return best.noting(f"that is the best of {len(others) + 1:,} cases")
+    return best.noting("no other case comes closer")
 
 
 def both(*verdicts: Verdict) -> Verdict:

@@ -31,7 +31,10 @@ def setup_of(run: Run) -> dict[str, str]:
         for key, value in specs[0].items()
         if _is_plain(value) and not key.startswith("_") and all(spec.get(key) == value for spec in specs)
     ]
-    setup = {"Data from": _values(spec.get("_target_") for spec in specs), "Fixed": ", ".join(fixed)}
+    setup = {}
+    if run.study.path is not None:  # a function that was passed from Python has only an internal name
+        setup["Data from"] = _values(spec.get("_target_") for spec in specs)
+    setup["Fixed"] = ", ".join(fixed)
     for key, column in run.study.columns.items():
         setup[f"Values of {column}"] = _values(cell.cell.values.get(key) for cell in run.cells)
     setup["Estimators"] = listed([label(name) for name in run.estimators])

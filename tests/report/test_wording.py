@@ -25,7 +25,7 @@ LOW, HIGH = at_least("the power", 0.7, 0.8), at_least("the power", 0.9, 0.8)
         (every([LOW, LOW]), f"{LOW.evidence} That is the worst of 2 cases, and they all fail."),
         (every([HIGH, LOW, HIGH]), f"{LOW.evidence} That is the worst of 3 cases: 2 hold and 1 fails."),
         (every([HIGH, HIGH]), f"{HIGH.evidence} That is the closest of 2 cases, and they all hold."),
-        (some([LOW, LOW]), f"{LOW.evidence} That is the best of 2 cases."),
+        (some([LOW, LOW]), f"{LOW.evidence} No other case comes closer."),
         (
             both(LOW, HIGH),
             "The power is 0.7, below the minimum of 0.8. The power is 0.9, which meets the minimum of 0.8.",

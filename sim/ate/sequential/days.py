@@ -43,10 +43,13 @@ class Days:
         require(
             recipe.learner is None, "learner", recipe.learner, "left out for sequential data, whose models are linear"
         )
-        key = recipe.pooled, recipe.jackknifes
+        dim = self.states.shape[3]
+        are_states = all(0 <= state < dim for state in recipe.exogenous)
+        require(are_states, "exogenous", list(recipe.exogenous), f"numbers of states, from 0 to {dim - 1}")
+        key = recipe.pooled, recipe.jackknifes, recipe.exogenous
         if key not in self._means:
             self._require_days(pooled=recipe.pooled)
-            self._means[key] = self._fit(pooled=recipe.pooled, jackknife=recipe.jackknifes)
+            self._means[key] = self._fit(recipe)
         return self._means[key]
 
     def base(self, recipe: Recipe) -> BaseEstimates:
@@ -66,31 +69,39 @@ class Days:
         needed = fewest_days(dim, pooled=pooled)
         require(fewest >= needed, "days", days, f"enough for {needed} in each arm and the history at every step")
 
-    def _fit(self, *, pooled: bool, jackknife: bool) -> ArmMeans:
-        """All three values start from the experiment's mean first state, so its error enters each of them."""
-        days, history_days = self.rewards.shape[1], self.history_rewards.shape[1]
-        start = self.states[:, :, 0].mean(axis=1)
-        deviations = self.states[:, :, 0] - start[:, None]
+    def _fit(self, recipe: Recipe) -> ArmMeans:
+        """All three values follow the experiment's mean path, so its error enters each of them.
 
-        def shares_through_start(slope: Array) -> Array:
+        The path is the first step's mean state, and the means of the exogenous states at every step.
+        """
+        _, days, steps, dim = self.states.shape
+        pooled, jackknife = recipe.pooled, recipe.jackknifes
+        exogenous = np.isin(np.arange(dim), recipe.exogenous)
+        on_path = self.states[:, :, : steps if recipe.exogenous else 1]
+        path = on_path.mean(axis=1)
+        deviations = on_path - path[:, None]
+
+        def shares_through_path(slope: Array) -> Array:
             divisor = sqrt(days * (days - 1)) if jackknife else days
-            return np.asarray(np.vecdot(deviations, slope[:, None]) / divisor)
+            return np.asarray(np.einsum("rdts,rts->rd", deviations, slope) / divisor)
 
         def arm(used: Array) -> Mean:
-            starts_without = start[:, None] - deviations / (days - 1)
-            value, slope, by_day = arm_value(self.states, self.rewards, used, start, starts_without, pooled, jackknife)
-            # Leaving out a day moves the first state too, so the jackknife includes that share already.
-            shares = _jackknife_shares(by_day) if jackknife else by_day + shares_through_start(slope)
+            paths_without = path[:, None] - deviations / (days - 1)
+            value, slope, by_day = arm_value(
+                self.states, self.rewards, used, exogenous, path, paths_without, pooled, jackknife
+            )
+            # Leaving out a day moves the path too, so the jackknife includes that share already.
+            shares = _jackknife_shares(by_day) if jackknife else by_day + shares_through_path(slope)
             return Mean(value=value + self.origin, shares=shares)
 
         def history() -> Mean:
             used = np.ones(self.history_rewards.shape, bool)
-            starts = np.repeat(start[:, None], history_days, axis=1)
+            paths = np.repeat(path[:, None], self.history_rewards.shape[1], axis=1)
             value, slope, by_day = arm_value(
-                self.history_states, self.history_rewards, used, start, starts, pooled, jackknife
+                self.history_states, self.history_rewards, used, exogenous, path, paths, pooled, jackknife
             )
             history_shares = _jackknife_shares(by_day) if jackknife else by_day
-            return Mean(value=value + self.origin, shares=shares_through_start(slope), history_shares=history_shares)
+            return Mean(value=value + self.origin, shares=shares_through_path(slope), history_shares=history_shares)
 
         return ArmMeans.of(treated=arm(self.treated), control=arm(~self.treated), history=history(), df=days - 2)
 

@@ -1,5 +1,6 @@
 """Markets with a daily cycle and linear Gaussian dynamics, and their fit to an A/A log."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol
 
@@ -151,8 +152,11 @@ class Market:
         return np.asarray(vectors * np.sqrt(values.clip(0)) @ vectors.T)
 
     @classmethod
-    def fit(cls, states: Array, rewards: Array, lever: int = -1) -> "Market":
-        """Least squares on an A/A log: states (days, steps, dim) and rewards (days, steps)."""
+    def fit(cls, states: Array, rewards: Array, lever: int = -1, exogenous: Sequence[int] = ()) -> "Market":
+        """Least squares on an A/A log: states (days, steps, dim) and rewards (days, steps).
+
+        The `exogenous` states are regressed on each other alone, so that nothing else moves them.
+        """
         days, _, dim = states.shape
         both = np.concatenate([states, rewards[..., None]], axis=2)
         centred = both - both.mean(axis=0)
@@ -160,6 +164,10 @@ class Market:
         x = centred[..., :-1] / unit[:-1]
         r = centred[..., -1:] / unit[-1]
         to_next_state = np.linalg.lstsq(x[:, :-1].reshape(-1, dim), x[:, 1:].reshape(-1, dim))[0]
+        if outside := list(exogenous):
+            earlier, later = (part[..., outside].reshape(-1, len(outside)) for part in (x[:, :-1], x[:, 1:]))
+            to_next_state[:, outside] = 0
+            to_next_state[np.ix_(outside, outside)] = np.linalg.lstsq(earlier, later)[0]
         to_reward = np.linalg.lstsq(x.reshape(-1, dim), r.reshape(-1, 1))[0]
 
         state_residuals = np.concatenate([x[:, :1], x[:, 1:] - x[:, :-1] @ to_next_state], axis=1)

@@ -5,6 +5,9 @@ through the fitted models, and the predicted rewards are averaged. Every fit has
 step. Its slopes belong to a *system* of normal equations: that of its step or, if pooled, system 0 for
 all transitions and system 1, which also has the last step, for all rewards. The equations are moments of
 z = (S_t, S_(t+1), R_t), so leaving out a day is a small update.
+
+An *exogenous* state is not carried forward: its mean at every step is given. So the value starts from a *path* of mean
+states, (steps, dim), of which it uses the first step and the exogenous columns. Without those, one step is enough.
 """
 
 from typing import NamedTuple
@@ -24,6 +27,7 @@ class _Days(NamedTuple):
     states: Array  # (days, steps, dim)
     rewards: Array  # (days, steps)
     used: Array  # (days, steps)
+    exogenous: Array  # (dim,), boolean
 
 
 class _Moments(NamedTuple):
@@ -91,7 +95,7 @@ def _copy(source: Array, target: Array) -> None:
 @compiled
 def _moments(arm: _Days, pooled: bool) -> _Moments:
     """Two passes: one for the means, and one for the scatter around them."""
-    states, rewards, used = arm
+    states, rewards, used, _ = arm
     days, steps, dim = states.shape
     entries = 2 * dim + 1
     count = 2 if pooled else steps
@@ -124,9 +128,11 @@ def _moments(arm: _Days, pooled: bool) -> _Moments:
 
 
 @inlined
-def _forward(means: Array, slopes: Array, pooled: bool, gaps: Array) -> float:
-    """The mean reward a step. gaps[t] is the mean state less the step's observed mean; gaps[0] is given."""
+def _forward(means: Array, slopes: Array, pooled: bool, path: Array, exogenous: Array, gaps: Array) -> float:
+    """The mean reward a step. It fills gaps[t] with the mean state less the step's observed mean."""
     steps, dim = gaps.shape
+    for j in range(dim):
+        gaps[0, j] = path[0, j] - means[0, j]
     total = 0.0
     for step in range(steps):
         total += means[step, 2 * dim]
@@ -135,6 +141,9 @@ def _forward(means: Array, slopes: Array, pooled: bool, gaps: Array) -> float:
         if step + 1 == steps:
             break
         for k in range(dim):
+            if exogenous[k]:
+                gaps[step + 1, k] = path[step + 1, k] - means[step + 1, k]
+                continue
             gap = means[step, dim + k] - means[step + 1, k]
             for j in range(dim):
                 gap += gaps[step, j] * slopes[_system(step, False, pooled), j, dim + k]
@@ -143,9 +152,9 @@ def _forward(means: Array, slopes: Array, pooled: bool, gaps: Array) -> float:
 
 
 @compiled
-def _left_out(arm: _Days, pooled: bool, moments: _Moments, starts: Array, values: Array) -> None:
-    """Fill `values` with the value without each day, from the first state starts[day]."""
-    states, rewards, used = arm
+def _left_out(arm: _Days, pooled: bool, moments: _Moments, paths: Array, values: Array) -> None:
+    """Fill `values` with the value without each day, from paths[day]."""
+    states, rewards, used, exogenous = arm
     counts, means, scatter, floors = moments
     days, steps, dim = states.shape
     means_without = np.empty(means.shape)
@@ -163,32 +172,35 @@ def _left_out(arm: _Days, pooled: bool, moments: _Moments, starts: Array, values
                 for k in range(len(z)):
                     means_without[step, k] -= z[k] * share
         _eliminate(systems, floors)
-        for j in range(dim):
-            gaps[0, j] = starts[day, j] - means_without[0, j]
-        values[day] = _forward(means_without, systems, pooled, gaps)
+        values[day] = _forward(means_without, systems, pooled, paths[day], exogenous, gaps)
 
 
 @compiled
-def _backward(slopes: Array, steps: int, pooled: bool) -> Array:
-    """What a unit of each step's (S_(t+1), R_t) adds to the day's total; row `steps` has S_1's."""
+def _backward(slopes: Array, steps: int, pooled: bool, exogenous: Array) -> tuple[Array, Array]:
+    """What a unit adds to the day's total: of each step's fitted (S_(t+1), R_t), and of each entry of the path."""
     dim = slopes.shape[1]
-    worth = np.zeros((steps + 1, dim + 1))
+    worth = np.zeros((steps, dim + 1))
+    path_worth = np.zeros((steps, dim))
     for step in range(steps - 1, -1, -1):
         worth[step, dim] = 1.0
         for j in range(dim):
+            of_state = 0.0
             for k in range(dim + 1):
-                # At step 0 this wraps round to the last row.
-                worth[step - 1, j] += slopes[_system(step, k == dim, pooled), j, dim + k] * worth[step, k]
-    return worth
+                of_state += slopes[_system(step, k == dim, pooled), j, dim + k] * worth[step, k]
+            if step == 0 or exogenous[j]:
+                path_worth[step, j] = of_state
+            else:
+                worth[step - 1, j] = of_state
+    return worth, path_worth
 
 
 @compiled
 def _corrections(arm: _Days, pooled: bool, moments: _Moments, slopes: Array, gaps: Array, shares: Array) -> None:
     """Fill `shares` with each day's Σ_t mu_t · (temporal-difference error), over the number of days and of steps."""
-    states, rewards, used = arm
+    states, rewards, used, exogenous = arm
     counts, means, scatter, floors = moments
     days, steps, dim = states.shape
-    worth = _backward(slopes, steps, pooled)
+    worth, _ = _backward(slopes, steps, pooled, exogenous)
     z = np.empty(2 * dim + 1)
     # A residual moves the value through its intercept, and through the slopes. `pulls` solves for the second.
     pulls = scatter.copy()
@@ -216,29 +228,36 @@ def _corrections(arm: _Days, pooled: bool, moments: _Moments, slopes: Array, gap
 
 @kernel
 def arm_value(
-    states: Array, rewards: Array, used: Array, start: Array, starts: Array, pooled: bool, jackknife: bool
+    states: Array,
+    rewards: Array,
+    used: Array,
+    exogenous: Array,
+    path: Array,
+    paths: Array,
+    pooled: bool,
+    jackknife: bool,
 ) -> tuple[Array, Array, Array]:
-    """For each replication: the value from the mean first state `start`, and its slope in that state.
+    """For each replication: the value from `path`, and its slope in each entry of that.
 
-    Then for each day: with `jackknife`, the value without it from starts[day]; otherwise its correction.
+    Then for each day: with `jackknife`, the value without it from paths[day]; otherwise its correction.
     """
     size, days, steps, dim = states.shape
     values = np.empty(size)
-    by_start = np.empty((size, dim))
+    by_path = np.empty(path.shape)
     by_day = np.empty((size, days))
     gaps = np.empty((steps, dim))
     for replication in range(size):
-        arm = _Days(states[replication], rewards[replication], used[replication])
+        arm = _Days(states[replication], rewards[replication], used[replication], exogenous)
         moments = _moments(arm, pooled)
         slopes = moments.scatter.copy()
         _eliminate(slopes, moments.floors)
-        worth = _backward(slopes, steps, pooled)
-        for j in range(dim):
-            gaps[0, j] = start[replication, j] - moments.means[0, j]
-            by_start[replication, j] = worth[steps, j] / steps
-        values[replication] = _forward(moments.means, slopes, pooled, gaps)
+        _, path_worth = _backward(slopes, steps, pooled, exogenous)
+        for step in range(path.shape[1]):
+            for j in range(dim):
+                by_path[replication, step, j] = path_worth[step, j] / steps
+        values[replication] = _forward(moments.means, slopes, pooled, path[replication], exogenous, gaps)
         if jackknife:
-            _left_out(arm, pooled, moments, starts[replication], by_day[replication])
+            _left_out(arm, pooled, moments, paths[replication], by_day[replication])
         else:
             _corrections(arm, pooled, moments, slopes, gaps, by_day[replication])
-    return values, by_start, by_day
+    return values, by_path, by_day

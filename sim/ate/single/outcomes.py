@@ -23,7 +23,7 @@ def named_learner(name: str) -> Any:
         "forest": RandomForestRegressor(min_samples_leaf=10, random_state=0, n_jobs=-1),
         "boosting": HistGradientBoostingRegressor(max_depth=3, learning_rate=0.05, random_state=0),
     }
-    require(name in learners, "learner", name, "'forest', 'boosting' or a scikit-learn regressor")
+    require(name in learners, "learner", name, "'history', 'forest', 'boosting' or a scikit-learn regressor")
     return learners[name]
 
 

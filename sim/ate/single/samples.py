@@ -1,6 +1,6 @@
 """A batch of single-stage experiments with their histories. A user's data is a batch of one."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -9,10 +9,12 @@ from sim.arrays import Array
 from sim.ate.combining.base import BaseEstimates
 from sim.ate.combining.means import ArmMeans
 from sim.ate.combining.shape import Shape
+from sim.ate.prognostic.adjustment import PrognosticScores
 from sim.ate.recipe import Recipe
 from sim.ate.single.robust import RobustScores
 from sim.ate.single.rows import Rows
 from sim.ate.single.scores import Scores
+from sim.errors import require
 
 
 @dataclass(frozen=True)
@@ -64,7 +66,11 @@ class Samples:
 
     def scores(self, recipe: Recipe) -> Scores:
         """The recipe's fits, made once for all estimators."""
+        require(not recipe.exogenous, "exogenous", recipe.exogenous, "left out, since these data are not sequential")
         key = recipe.key
+        if key not in self._scores and recipe.learns_from_history:
+            plain = self.scores(replace(recipe, learner=None))
+            self._scores[key] = PrognosticScores.of(plain) if self.covariates.shape[1] else plain
         if key not in self._scores:
             kind = RobustScores if recipe.robust else Scores
             self._scores[key] = kind(

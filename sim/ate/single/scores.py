@@ -24,6 +24,15 @@ _LEAST_PROPENSITY = 1e-12  # under separation, a fitted one is 0 or 1
 _LEAST_VARIANCE = 1e-100  # so that two exact fits have a variance ratio of 1
 
 
+@dataclass(frozen=True, kw_only=True)
+class RowScores:
+    """Each row's terms in the base estimates of a difference: tau_h = mean (effect + gap) − mean correction."""
+
+    effect: Array  # (replications, n): psi1 − psi0, whose mean is tau_e
+    gap: Array  # (replications, n): psi0 − mh
+    correction: Array  # (replications, N): mu (r − mh)
+
+
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Scores:
     """The fits to one batch of samples, as the paper makes them. Each is made when first needed."""
@@ -93,6 +102,15 @@ class Scores:
     def overlap(self) -> Overlap:
         """How the history's covariates compare with the experiment's."""
         return Overlap.of(self.experiment, self.history, reweight=self.recipe.reweights)
+
+    def row_scores(self, *, restored: bool = False) -> RowScores:
+        """The rows' terms. For a variance, `restored` gives residuals back what their own fit absorbed."""
+        restoring, history_restoring = self._restoring if restored else (1.0, 1.0)
+        psi1 = self._m1 + self._treated_correction * restoring
+        psi0 = self._m0 + (self._weighted_residual - self._treated_correction) * restoring
+        mh, _ = self._mh
+        correction = self.overlap.ratio * self._history_residual * history_restoring
+        return RowScores(effect=psi1 - psi0, gap=psi0 - mh, correction=correction)
 
     # The outcome models.
 

@@ -1,3 +1,13 @@
+from .baselines.customary import Customary as Customary
+from .baselines.local import LocalPessimistic as LocalPessimistic
+from .baselines.priors import Commensurate as Commensurate
+from .baselines.priors import PowerPrior as PowerPrior
+from .baselines.priors import RobustMap as RobustMap
+from .baselines.priors import SelfAdapting as SelfAdapting
+from .baselines.thresholds import Pretest as Pretest
+from .baselines.thresholds import SoftThreshold as SoftThreshold
+from .baselines.trials import CurvedTrial as CurvedTrial
+from .baselines.trials import UnevenTrial as UnevenTrial
 from .combining.base import BaseEstimates as BaseEstimates
 from .combining.estimands import difference as difference
 from .combining.estimands import log_odds_ratio as log_odds_ratio

@@ -31,7 +31,7 @@ class Data(Protocol):
         """The most precise estimate if the history is unbiased, its standard error and the shape of its error."""
 
 
-def _with_interval(recipe: Recipe, *, estimate: Array, se: Array, shape: Shape, weight: Array | None) -> Estimate:
+def with_interval(recipe: Recipe, *, estimate: Array, se: Array, shape: Shape, weight: Array | None) -> Estimate:
     """Wald's interval, which the robust recipe lengthens for its shape."""
     z = normal_quantile(recipe.level)
     if not recipe.robust:
@@ -40,9 +40,10 @@ def _with_interval(recipe: Recipe, *, estimate: Array, se: Array, shape: Shape, 
     return Estimate(estimate=estimate, se=se, low=estimate - below, high=estimate + above, weight=weight)
 
 
-def _at_fixed_weight(recipe: Recipe, base: BaseEstimates, weight: Array) -> Estimate:
+def at_fixed_weight(recipe: Recipe, base: BaseEstimates, weight: Array) -> Estimate:
+    """The combined estimate, with the interval that it would have if the weight had been fixed in advance."""
     shape = base.shape(weight)
-    return _with_interval(recipe, estimate=base.estimate(weight), se=base.se(weight), shape=shape, weight=weight)
+    return with_interval(recipe, estimate=base.estimate(weight), se=base.se(weight), shape=shape, weight=weight)
 
 
 @dataclass(frozen=True)
@@ -89,7 +90,7 @@ class Weighted(Recipe):
         """The estimate and its interval, from base estimates that are already made."""
         rule, weight = self.effective_rule, self.weight(base)
         if isinstance(rule, Fixed) or not self.robust:
-            return _at_fixed_weight(self, base, weight)
+            return at_fixed_weight(self, base, weight)
         z = normal_quantile(self.level)
         widening = np.where(base.overlap, calibrated_multiplier(rule, self.level, base) / z, 1.0)
         below, above = (widening * side for side in base.adaptive_shape(weight).reach(interval_se(base, weight), z))
@@ -126,7 +127,7 @@ class Efficient(Recipe):
     def __call__(self, data: Data) -> Estimate:
         """The estimate and its interval in each replication."""
         estimate, se, shape = data.efficient(self)
-        return _with_interval(self, estimate=estimate, se=se, shape=shape, weight=None)
+        return with_interval(self, estimate=estimate, se=se, shape=shape, weight=None)
 
     def p_value(self, data: Data, row: Estimate) -> float:
         """The p-value of no effect that agrees with `row`, the estimate from a batch of one."""
@@ -154,7 +155,7 @@ class Oracle(Recipe):
         """The estimate and its interval in each replication."""
         base = data.base(self)
         weight = np.broadcast_to(truth.limit.mse_optimal_weight(truth.bias), base.tau_e.shape)
-        return _at_fixed_weight(self, base, weight)
+        return at_fixed_weight(self, base, weight)
 
 
 @dataclass(frozen=True)

@@ -18,7 +18,7 @@ from sim.estimates import Estimate
 
 # The true biases, in standard deviations of their estimate, at which coverage is checked.
 _THETAS = np.concatenate([np.arange(0, 6, 0.25), [6, 7, 8, 10, 14, 20, 50, 1e3, 1e7]])
-_MOST_BORROWED_AT_INFINITY = 0.05  # a rule that gives the history more at the last θ cannot be calibrated
+_MOST_BORROWED_AT_INFINITY = 1e-4  # a rule that gives the history more at the last θ cannot be calibrated
 _LEAST_SE = 0.4  # of the experiment's own; see `interval_se`
 _LEAST_UNEXPLAINED = 2e-3  # of 1 − ρ²: the quadrature resolves nothing sharper
 _NEGLIGIBLE_SHORTFALL = 1e-7  # in coverage

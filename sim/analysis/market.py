@@ -9,7 +9,7 @@ import pandas as pd
 from sim.analysis.effect.calendar import Calendar
 from sim.ate.sequential.days import fewest_days
 from sim.ate.sequential.market import Market
-from sim.errors import InputError, counted, require
+from sim.errors import InputError, argument, counted, require
 from sim.files.columns import Kind, Table, TotalsChoice, distinct_roles
 from sim.files.design import listed
 
@@ -22,6 +22,7 @@ def fit_market(
     states: Sequence[str],
     reward: str,
     lever: str | None = None,
+    exogenous: Sequence[str] | None = None,
     drop_missing: bool = False,
     decimal: str | None = None,
     totals: TotalsChoice | None = None,
@@ -34,6 +35,7 @@ def fit_market(
         states: The columns that describe the market at the start of a step.
         reward: The column of what a step earned.
         lever: The state that a treatment moves; by default the last.
+        exogenous: The states that neither a treatment nor the other states can move.
         drop_missing: Drop days with missing or infinite values, rather than refuse them.
         decimal: The decimal mark of numbers held as text, where it is ambiguous.
         totals: Whether to "drop" or "keep" a row that may be one of totals.
@@ -52,6 +54,12 @@ def fit_market(
     distinct_roles(day=day, step=step, states=states, reward=reward)
     require(bool(states), "states", states, "one column or more")
     require(lever in (None, *states), "lever", lever, "one of the states")
+    lever, exogenous = lever or states[-1], listed(exogenous)
+    require(set(exogenous) <= set(states), "exogenous", exogenous, "among the states")
+    if lever in exogenous:
+        raise InputError(
+            f"{lever!r} is the state that a treatment moves, so it is not exogenous; give another {argument('lever')}"
+        )
     measured = [*states, reward]
     kinds: dict[str, Kind] = {day: "label", step: "label", **dict.fromkeys(measured, "number")}
     table = Table(log, "log", kinds, drop_missing=drop_missing, decimal=decimal, totals=totals)
@@ -71,4 +79,5 @@ def fit_market(
     if table.dropped:
         warn(f"Left out {counted(table.dropped, 'row')}, of days with missing values", stacklevel=2)
     state_values = np.stack([values[name] for name in states], axis=2)
-    return Market.fit(state_values, values[reward], lever=states.index(lever or states[-1]))
+    outside = [states.index(name) for name in exogenous]
+    return Market.fit(state_values, values[reward], lever=states.index(lever), exogenous=outside)

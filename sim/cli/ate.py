@@ -34,6 +34,7 @@ from sim.errors import InputError
 )
 @click.option("--day", help="Sequential data: the day's column.")
 @click.option("--step", help="Sequential data: the column that orders a day's steps.")
+@options.names("--exogenous", "Sequential data: the states that the treatment cannot move, such as demand.")
 @click.option("--pooled", is_flag=True, help="Sequential data: share slopes across steps.")
 @click.option("--allow-gaps", is_flag=True, help="Sequential data: accept uneven steps, as around a lunch break.")
 @click.option("--variance", type=click.Choice(["jackknife", "scores"]), help="Sequential data; jackknife by default.")
@@ -44,7 +45,9 @@ from sim.errors import InputError
     "--density-ratio/--no-density-ratio", default=None, help="Reweight the history; by default as the recipe does."
 )
 @click.option(
-    "--learner", type=click.Choice(["forest", "boosting"]), help="Cross-fit this in place of linear outcome models."
+    "--learner",
+    type=click.Choice(["history", "forest", "boosting"]),
+    help="In place of linear outcome models: learn one from the history (if randomised), or cross-fit this.",
 )
 @options.drop_missing
 @options.decimal

@@ -18,6 +18,7 @@ from sim.errors import require
 @options.names("--states", "The state's columns.", required=True)
 @click.option("--reward", required=True, help="The reward's column.")
 @click.option("--lever", help="The state that a treatment would move; by default the last.")
+@options.names("--exogenous", "The states that a treatment could not move. The study then has estimators that know it.")
 @click.option("--output", type=options.output_file, required=True, help="The study to write, such as city.yaml.")
 @options.drop_missing
 @options.decimal
@@ -38,10 +39,13 @@ def command(log: Path, output: Path, **settings: Any) -> None:
         market = fit_market(read_table(log, columns), **settings)
     for remark in remarks:
         click.echo(str(remark.message))
-    study = {
+    study: dict[str, Any] = {
         "defaults": ["ate_sequential"],
         "problem": {"market": {"_target_": "sim.ate.Market", **_shortened(asdict(market))}},
     }
+    exogenous = [settings["states"].index(name) for name in settings["exogenous"]]
+    informed = ("edo_exogenous", "pessi_exogenous")  # without such states, the study drops them
+    study["estimators"] = {name: {"exogenous": list(exogenous)} if exogenous else None for name in informed}
     header = f"# A market fitted to {log.name!r}. Its columns are {measured!r}.\n"
     write_text(header + yaml.safe_dump(study, sort_keys=False, default_flow_style=None), output)
     click.echo(f"Fitted {len(market.means)} steps a day. Try: sim run {output}")

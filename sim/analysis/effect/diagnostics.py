@@ -46,5 +46,6 @@ class SingleStageDiagnostics(DataDiagnostics):
     effective_history_rows: float  # the number of equally weighted rows that the weighted history is worth
     covered: float  # the share of the experiment's population that the history reaches
     shared_slopes: bool  # whether an arm was too small, or had too few rows of a level, for slopes of its own
+    learned_variance_ratio: float | None  # var_e with a model learned from the history, over var_e without it
     randomisations: int | None
     randomisation_p_value: float | None

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from sim.analysis.effect.balance import LogRatios, balance_table
-from sim.analysis.effect.checks import assignment, cautions, outcomes
+from sim.analysis.effect.checks import assignment, cautions, outcomes, states
 from sim.analysis.effect.diagnostics import DataDiagnostics, Diagnostics, SingleStageDiagnostics
 from sim.analysis.effect.features import features_for
 from sim.analysis.effect.frames import Pair, Roles
@@ -22,12 +22,14 @@ from sim.arrays import Array
 from sim.ate.combining.base import BaseEstimates
 from sim.ate.combining.rules import Rule
 from sim.ate.estimators import Weighted
+from sim.ate.prognostic.adjustment import PrognosticScores
 from sim.ate.recipe import Recipe, RecipeName, Variance
 from sim.ate.sequential.days import Days
 from sim.ate.single.outcomes import named_learner
 from sim.ate.single.randomisation import randomisation_p_value
 from sim.ate.single.robust import RobustScores
 from sim.ate.single.samples import Samples
+from sim.ate.single.scores import Scores
 from sim.errors import InputError, argument, require
 from sim.files.columns import TotalsChoice
 from sim.files.dates import DateOrder
@@ -59,6 +61,7 @@ def estimate(
     categorical: Sequence[str] | None = None,
     density_ratio: bool | None = None,
     learner: Any = None,
+    exogenous: Sequence[str] | None = None,
     pooled: bool = False,
     variance: Variance | None = None,
     rules: Mapping[str, Rule] | None = None,
@@ -86,7 +89,9 @@ def estimate(
         randomisations: Adds an exact test of the headline, from this many new assignments of the treatment.
         allow_gaps: For sequential data, accept steps that are unevenly spaced, as around a lunch break.
         categorical: Covariates whose numbers are labels.
-        learner: "forest", "boosting" or any scikit-learn regressor, cross-fitted as the outcome model.
+        learner: "forest", "boosting" or any scikit-learn regressor, cross-fitted as the outcome model. Or
+            "history", to learn that model from the history: in a randomised experiment this is safe at any bias.
+        exogenous: For sequential data, the states that the treatment cannot move, such as the weather.
         density_ratio, pooled, variance: See `Recipe`.
         rules: Further weight rules, by the names of their rows.
         drop_missing: Drop rows with missing or infinite values, rather than refuse them.
@@ -108,7 +113,7 @@ def estimate(
         >>> result.diagnostics.history_rows
         2000
     """
-    if isinstance(learner, str):
+    if isinstance(learner, str) and learner != "history":
         learner = named_learner(learner)
     require(estimand in SCALES, "estimand", estimand, "'difference', 'ratio' or 'odds_ratio'")
     options = Recipe(
@@ -130,10 +135,10 @@ def estimate(
         day=day,
         step=step,
     )
-    if day is None and (pooled or variance or allow_gaps):
+    if day is None and (pooled or variance or allow_gaps or listed(exogenous)):
         raise InputError(
-            f"{argument('pooled')}, {argument('variance')} and {argument('allow_gaps')} are for sequential data: "
-            f"give {argument('day')} and {argument('step')} too"
+            f"{argument('exogenous')}, {argument('pooled')}, {argument('variance')} and {argument('allow_gaps')} are "
+            f"for sequential data: give {argument('day')} and {argument('step')} too"
         )
     if randomisations is not None:
         is_count = isinstance(randomisations, Integral) and randomisations >= _FEWEST_RANDOMISATIONS
@@ -148,6 +153,8 @@ def estimate(
         data, remarks = _checked_samples(pair, options)
     else:
         data, remarks = pair.days(pooled=pooled, allow_gaps=allow_gaps), cautions.about_states(pair)
+        options = replace(options, exogenous=states.columns_of(pair, listed(exogenous)))
+        remarks += states.check_exogenous(pair, data, options.exogenous)
     means = data.means(options)
     outcomes.refuse_exact_fit(pair, means)
     outcomes.refuse_undefined_ratio(pair, means, estimand)
@@ -201,13 +208,19 @@ def combine(
 def _checked_samples(pair: Pair, recipe: Recipe) -> tuple[Samples, list[str]]:
     """The pair as single-stage data, and the cautions about its assignment. The paper's recipe checks none of it."""
     data = pair.samples(may_share_slopes=recipe.robust)
-    if recipe.learner is not None:
+    if recipe.learns_from_history and not pair.roles.covariates:
+        raise InputError(
+            f"{argument('learner', 'history')} predicts the outcome from {argument('covariates')}: give some"
+        )
+    if recipe.learner is not None and not recipe.learns_from_history:
         data = replace(data, features=features_for(recipe.learner, pair))
     scores = data.scores(recipe)
     if not isinstance(scores, RobustScores):
         return data, cautions.about_clusters(pair)
     units = assignment.Assignment.of(data)
     assignment.refuse_wrong_propensity(pair, units)
+    if recipe.learns_from_history:
+        assignment.refuse_unrandomised(pair, units)
     if pair.roles.covariates:
         assignment.refuse_separate_arms(pair, units)
         if data.propensity is None:
@@ -250,10 +263,17 @@ def _with_single_stage(result: Result, pair: Pair, data: Samples, recipe: Recipe
         effective_history_rows=float(scores.overlap.effective_rows[0]),
         covered=float(scores.overlap.covered[0]),
         shared_slopes=isinstance(scores, RobustScores) and recipe.learner is None and not scores.has_own_slopes[0],
+        learned_variance_ratio=_learned_variance_ratio(scores),
         randomisations=randomisations,
         randomisation_p_value=None if randomisations is None else _exact_test(data, recipe, randomisations),
     )
     return replace(result, diagnostics=diagnostics, balance=balance, log_ratios=log_ratios)
+
+
+def _learned_variance_ratio(scores: Scores) -> float | None:
+    if not isinstance(scores, PrognosticScores):
+        return None
+    return float(scores.base.var_e[0] / scores.plain.base.var_e[0])
 
 
 def _exact_test(data: Samples, recipe: Recipe, draws: int) -> float:

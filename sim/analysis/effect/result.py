@@ -108,6 +108,7 @@ class Result(Displayed):
         )
         return [
             words.answer(findings),
+            *words.learning(findings),
             words.borrowing(findings),
             *words.tipping(findings),
             *(words.adjustment(findings) if everything else []),

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from math import inf, isnan, log
+from math import inf, isnan, log, sqrt
 
 import pandas as pd
 
@@ -65,6 +65,21 @@ def answer(result: Findings) -> str:
             f"{_p_equals(facts.randomisation_p_value)}."
         )
     return " ".join(sentences)
+
+
+def learning(result: Findings) -> list[str]:
+    """What a model that was learned from the history did for the experiment."""
+    facts = result.diagnostics
+    if not isinstance(facts, SingleStageDiagnostics) or facts.learned_variance_ratio is None:
+        return []
+    change = sqrt(facts.learned_variance_ratio) - 1
+    if abs(change) < _NOTICEABLE:
+        return ["A model learned from the history predicts no better than a linear one, so it changes little."]
+    return [
+        f"A model learned from the history made the experiment's standard error {abs(change):.1%} "
+        f"{'smaller' if change < 0 else 'larger'} than a linear model does. If the arms were assigned at random, the "
+        "history's bias cannot enter that way. All that follows uses this model, even the experiment alone."
+    ]
 
 
 def borrowing(result: Findings) -> str:

@@ -88,6 +88,17 @@ def refuse_wrong_propensity(pair: Pair, units: Assignment) -> None:
         )
 
 
+def refuse_unrandomised(pair: Pair, units: Assignment) -> None:
+    """A model learned from the history may stand in for the covariates, which only randomisation makes safe."""
+    if units.imbalance.max(initial=0) > EVIDENT_IMBALANCE:
+        name = pair.design.names[units.imbalance.argmax()]
+        raise InputError(
+            f"{pair.experiment.source}: the arms differ in {name!r} by {units.imbalance.max():.0f} standard errors, "
+            f"but {argument('learner', 'history')} needs a randomised experiment. If the chances of treatment varied "
+            f"by design, give their column as {argument('propensity')}; otherwise leave out {argument('learner')}"
+        )
+
+
 def refuse_separate_arms(pair: Pair, units: Assignment) -> None:
     """Much of one arm has values of a covariate that the other arm never has."""
     treated, controls = np.flatnonzero(units.treated), np.flatnonzero(~units.treated)

@@ -53,3 +53,32 @@ def effect_cases(problem: Trial) -> Cases:
     """For `expand`: no effect, and the design's own. `bounded` is told the true bias, which is its hardest case."""
     bound = {"estimators.bounded.max_bias": round(abs(problem.truth.bias), 4)}
     return [{"problem.effect": effect, **bound} for effect in (0, problem.effect)]
+
+
+def field_cases(
+    biases: Sequence[float] = (0, 0.5, 1, 1.5, 2, 2.5, 3, 4, 6, 8),
+    shapes: Sequence[str] = ("linear", "sign", "cosine", "piecewise", "quadratic", "absolute"),
+) -> Cases:
+    """The paper's design, with an effect only where it measures power; then uneven biases; then a curved outcome."""
+    paper = {"_target_": "sim.ate.Trial", "n": 48, "effect": 0, "history_ratio": 3}
+    uneven = paper | {"_target_": "sim.ate.UnevenTrial", "shift": 2}  # one sd of the noise
+    curved = [
+        {"_target_": "sim.ate.CurvedTrial", "n": n, "effect": 0, "shift": shift, "covariate_shift": covariate_shift}
+        for n in (50, 200)
+        for shift, covariate_shift in ((0, 0), (5, 0.5))
+    ]
+    problems: dict[str, Cases] = {
+        "constant bias": [paper | {"shift_sd": bias} for bias in biases],
+        "power": [paper | {"shift_sd": 0, "effect": 1}],
+        "uneven bias": [
+            *(uneven | {"shape": shape} for shape in shapes),
+            uneven | {"shape": "constant", "biased_share": 0.25},
+            uneven | {"shape": "linear", "n": 400, "history_ratio": 1},
+        ],
+        "curved outcome": curved,
+    }
+    return [
+        {"case": case} | {f"problem.{key}": value for key, value in problem.items()}
+        for case, group in problems.items()
+        for problem in group
+    ]

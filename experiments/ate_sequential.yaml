@@ -8,6 +8,13 @@ estimators:
   bounded: {_target_: sim.ate.BoundedBias, max_bias: 1}
   edo_pooled: {_target_: sim.ate.Weighted, rule: {_target_: sim.ate.Fixed}, pooled: true}
   pessi_pooled: {_target_: sim.ate.Weighted, rule: {_target_: sim.ate.Pessimistic}, pooled: true}
+  edo_exogenous:
+    _target_: sim.ate.Weighted
+    rule: {_target_: sim.ate.Fixed}
+    <<: &exogenous
+      pooled: true
+      exogenous: [0]  # the states that the treatment cannot move: here, demand
+  pessi_exogenous: {_target_: sim.ate.Weighted, rule: {_target_: sim.ate.Pessimistic}, <<: *exogenous}
   naive: {_target_: sim.ate.difference_in_means}
 cases:
   - problem: {design: switchback, history_days: 30}

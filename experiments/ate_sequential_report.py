@@ -1,14 +1,27 @@
 """The slides' ridesharing study, on a market whose true effect is known."""
 
-from functools import partial
+from collections.abc import Callable, Sequence
 
-import numpy as np
 import pandas as pd
 from ate_looks import BIAS_AXIS, LOOKS
 from matplotlib.figure import Figure
 
 from sim.analysis.effect.methods import names_that_hold
-from sim.report import CellResult, Plot, Report, Run, Verdict, at_least, at_most, every, label
+from sim.report import (
+    CellResult,
+    Measured,
+    Missing,
+    Plot,
+    Report,
+    Run,
+    Verdict,
+    at_least,
+    at_most,
+    between,
+    every,
+    label,
+    plain,
+)
 from sim.report.looks import BLACK
 
 report = Report(
@@ -18,17 +31,19 @@ report = Report(
     looks=LOOKS,
 )
 RULES = names_that_hold("calibrated")
+DESIGNS = {"switchback": "Switchback", "alternating": "Alternating days", "random": "Random at each step"}
+COMPARED = ("naive", "edo", "pessi", "edo_pooled", "pessi_pooled", "edo_exogenous", "pessi_exogenous")
 
 
-def panels(run: Run) -> dict[str, list[CellResult]]:
-    """Each panel's title, and its cells in order of bias."""
+def settings(run: Run) -> dict[str, list[CellResult]]:
+    """Each setting in words, and its cells in order of bias."""
     groups = {}
     for (design, days, shift_in, noise), group in run.by("design", "history_days", "shift_in", "history_noise").items():
-        title = f"{design}, {days} history days"
+        title = f"{DESIGNS[design]}, {days} days of history"
         if shift_in != "rewards":
-            title += f",\nshift in {shift_in}"
+            title += ",\nbiased through its states"
         if noise != 1:
-            title += f", noise × {noise:g}"
+            title += f", {noise:g}× as noisy"
         groups[title] = sorted(group.cells, key=bias)
     return groups
 
@@ -38,63 +53,108 @@ def bias(cell: CellResult) -> float:
     return float(cell.problem.truth.bias / cell.problem.truth.bias_sd)
 
 
-def draw(run: Run, metric: str) -> Figure:
-    """A metric against the bias, in a panel for each design."""
-    groups = panels(run)
-    shown = [name for name in run.estimators if name not in ("history", "edo_pooled")]
-    plot = Plot(len(groups), sharex=True, sharey=True, height=2.3)
-    for axes, (title, cells) in zip(plot.axes, groups.items(), strict=True):
-        for name in shown:
-            plot.curve(axes, name, list(map(bias, cells)), [cell.mean(name, metric) for cell in cells])
-        axes.set_title(title)
-    if metric == "mse":
-        alone = [cell.mean("edo", "mse").value for cell in run.cells]
-        plot.axes[0].set_ylim(0, 1.6 * np.max(alone))
-    else:
-        plot.axes[0].set_ylim(0.8, 1)
-        for axes in plot.axes:
-            axes.axhline(0.95, color=BLACK, linewidth=0.8)
-    return plot.finish(f"history's {BIAS_AXIS}", metric.replace("mse", "MSE"))
+def one_of_each_design(run: Run) -> dict[str, list[CellResult]]:
+    """For each design, its first setting among those with the longest history."""
+    chosen = {}
+    for design in run.by("design").values():
+        longest = design.where(history_days=max(cell["history_days"] for cell in design.cells))
+        title, cells = next(iter(settings(longest).items()))
+        chosen[title.replace(", ", ",\n", 1)] = cells
+    return chosen
 
 
-report.figure("mse", "MSE. Curves that leave a panel keep rising. The naive difference in means ignores carry-over.")(
-    partial(draw, metric="mse")
+def shown(run: Run, names: Sequence[str]) -> list[str]:
+    """Those of `names` that the run has, and any estimator that a user added."""
+    return [name for name in names if name in run.estimators] + [name for name in run.estimators if name not in LOOKS]
+
+
+@report.figure(
+    "mse",
+    "Each estimator's root MSE as a share of the true effect, at the least bias. Beyond the line, the error is larger "
+    "than the effect. Knowing that a state is exogenous matters far more than the history does.",
 )
-report.figure("coverage", "Coverage of the 95% intervals, with jackknife variances.")(partial(draw, metric="coverage"))
+def errors(run: Run) -> Figure:
+    """A row for each estimator, and a panel for each design."""
+    groups = one_of_each_design(run)
+    names = shown(run, COMPARED)
+    plot = Plot(len(groups), sharex=True, sharey=True, height=0.4 + 0.25 * len(names))
+    for axes, (title, (cell, *_)) in zip(plot.axes, groups.items(), strict=True):
+        if not cell.problem.truth.effect:
+            raise Missing("the run has no effect to compare the errors with")
+        for row, name in enumerate(names):
+            share = cell.mean(name, "mse").value ** 0.5 / abs(cell.problem.truth.effect)
+            bars = axes.barh(row, share, color=plot.look(name)["color"], height=0.6)
+            axes.bar_label(bars, fmt="%.2f", padding=3, bbox={"color": "white", "pad": 0.5})
+        axes.axvline(1, color=BLACK, linewidth=0.8, zorder=0.9)
+        axes.set_yticks(range(len(names)), [plain(label(name)) for name in names])
+        axes.set(title=title, ylim=(len(names) - 0.5, -0.5), xmargin=0.15)
+    return plot.finish("root MSE, as a share of the true effect")
 
 
-@report.table("designs", "Each design at its least shift. The naive estimator's bias is a share of the true effect.")
+def against_bias(run: Run, names: Sequence[str], value: Callable[[CellResult, str], Measured], line: float) -> Plot:
+    """A curve for each estimator, in a panel for each design."""
+    groups = one_of_each_design(run)
+    plot = Plot(len(groups), sharex=True, sharey=True)
+    for axes, (title, cells) in zip(plot.axes, groups.items(), strict=True):
+        for name in shown(run, names):
+            plot.curve(axes, name, list(map(bias, cells)), [value(cell, name) for cell in cells])
+        axes.axhline(line, color=BLACK, linewidth=0.8)
+        axes.set_title(title)
+    return plot
+
+
+@report.figure(
+    "borrowing",
+    "What the history adds to the paper's estimator. The rules that gain more than Pessi from a good history lose more "
+    "to a biased one. summary.csv has the other estimators and settings.",
+)
+def borrowing(run: Run) -> Figure:
+    """The weight rules' MSE over EDO's."""
+    names = ("pessi", "capped", "nonpessi", "minimax", "spe")
+    plot = against_bias(run, names, lambda cell, name: cell.mean(name, "mse") / cell.mean("edo", "mse"), line=1)
+    plot.axes[0].set_ylim(0.5, 1.5)
+    return plot.finish(f"history's {BIAS_AXIS}", "MSE over EDO's")
+
+
+@report.figure("coverage", "Coverage of the 95% intervals. The difference in means misses what an action carries over.")
+def coverage(run: Run) -> Figure:
+    """Coverage against the bias."""
+    names = ("naive", "pessi", "edo_exogenous", "pessi_exogenous")
+    plot = against_bias(run, names, lambda cell, name: cell.mean(name, "coverage"), line=0.95)
+    return plot.finish(f"history's {BIAS_AXIS}", "coverage")
+
+
+@report.table("designs", "The MSE at the least bias. The last column is a share of the true effect.")
 def designs(run: Run) -> pd.DataFrame:
-    """A row for each panel."""
-    shown = [name for name in ("edo", "pessi", "edo_pooled", "pessi_pooled") if name in run.estimators]
+    """A row for each setting."""
+    names = [name for name in COMPARED if name in run.estimators]
     return pd.DataFrame(
-        {"setting": title}
-        | {f"{name} MSE": cell.mean(name, "mse") for name in shown}
-        | {
-            "edo coverage": cell.mean("edo", "coverage"),
-            "naive bias": cell.mean("naive", "bias") / cell.problem.truth.effect,
-        }
-        for title, (cell, *_) in panels(run).items()
+        {"Setting": title}
+        | {label(name): cell.mean(name, "mse") for name in names}
+        | {"Bias of the difference in means": cell.mean("naive", "bias") / cell.problem.truth.effect}
+        for title, (cell, *_) in settings(run).items()
     )
 
 
 def place(cell: CellResult) -> str:
     """A cell in words."""
-    return f"{cell['design']}, {cell['history_days']} history days, {bias(cell):.3g} sd"
+    return (
+        f"under the {cell['design']} design, with {cell['history_days']} days of history biased by {bias(cell):.3g} sd"
+    )
 
 
 def over_edo(cells: tuple[CellResult, ...], factor: float) -> Verdict:
     """Whether Pessi's MSE is at most `factor` times EDO's in every cell."""
     return every(
-        at_most(f"Pessi / EDO at {place(cell)}", cell.mean("pessi", "mse") / cell.mean("edo", "mse"), factor)
+        at_most(f"Pessi's MSE over EDO's {place(cell)}", cell.mean("pessi", "mse") / cell.mean("edo", "mse"), factor)
         for cell in cells
     )
 
 
-report.claim("Pessi stays robust under the shift: its MSE is never more than 1.1 times EDO's")(
+report.claim("Li et al.: Pessi stays robust under the shift: its MSE is never more than 1.1 times EDO's")(
     lambda run: over_edo(run.cells, 1.1)
 )
-report.claim("Without a shift, Pessi beats EDO")(
+report.claim("Li et al.: without a shift, Pessi beats EDO")(
     lambda run: over_edo(tuple(cell for cell in run.cells if not bias(cell)), 1)
 )
 
@@ -103,16 +163,53 @@ report.claim("Without a shift, Pessi beats EDO")(
 def covers(run: Run) -> Verdict:
     """Checked in every design."""
     return every(
-        at_least(f"{label(name)} at {place(cell)}", cell.mean(name, "coverage"), 0.925)
+        at_least(f"{label(name)}'s coverage {place(cell)}", cell.mean(name, "coverage"), 0.925)
         for cell in run.cells
         for name in ("edo", *RULES)
     )
 
 
-@report.claim("Control: under a switchback, a difference in means misses at least a quarter of the effect")
+@report.claim("Ours, as a control: under a switchback, a difference in means misses at least a quarter of the effect")
 def naive(run: Run) -> Verdict:
     """The effect that comes through later states is what it misses."""
     return every(
-        at_least(f"share missed at {place(cell)}", cell.mean("naive", "bias") / -cell.problem.truth.effect, 0.25)
+        at_least(f"The share missed {place(cell)}", cell.mean("naive", "bias") / -cell.problem.truth.effect, 0.25)
         for cell in run.where(design="switchback").cells
+    )
+
+
+@report.claim(
+    "Ours: under a switchback, exogenous demand cuts EDO's MSE to a third of the difference in means' or less"
+)
+def exogenous_gains(run: Run) -> Verdict:
+    """Neither estimator uses the history."""
+    return every(
+        at_most(
+            f"The ratio of their MSEs {place(cell)}",
+            cell.mean("edo_exogenous", "mse") / cell.mean("naive", "mse"),
+            1 / 3,
+        )
+        for cell in run.where(design="switchback").cells
+    )
+
+
+@report.claim("Ours: with exogenous demand, EDO's bias is within 5% of the effect")
+def exogenous_is_unbiased(run: Run) -> Verdict:
+    """Checked in every design."""
+    return every(
+        between(
+            f"The bias as a share of the effect {place(cell)}",
+            cell.mean("edo_exogenous", "bias") / cell.problem.truth.effect,
+            -0.05,
+            0.05,
+        )
+        for cell in run.cells
+    )
+
+
+@report.claim("Ours: with exogenous demand, EDO's interval covers at least 94%")
+def exogenous_covers(run: Run) -> Verdict:
+    """Checked in every design."""
+    return every(
+        at_least(f"Its coverage {place(cell)}", cell.mean("edo_exogenous", "coverage"), 0.94) for cell in run.cells
     )

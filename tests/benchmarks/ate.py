@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import yaml
 from doubleml import DoubleMLData, DoubleMLIRM
 from sklearn.linear_model import LinearRegression, LogisticRegression
 from threadpoolctl import threadpool_limits
@@ -54,12 +55,30 @@ def sequential(**options):
     return best(lambda: Weighted(Pessimistic())(trial.sample(rng, 200)[0])) / 200
 
 
+def with_all_rules(study):
+    """`ate_mse`'s one cell with every weight rule of `ate_field` too. The priors have credible intervals."""
+    (cell,) = study.cells
+    field = load("ate_field").cells[0]
+    added = {
+        name: spec | {"recipe": "paper"}  # so that they share the fits
+        for name, spec in field.estimator_specs.items()
+        if "rule" in spec and "learner" not in spec and name not in cell.estimator_specs
+    }
+    return load("ate_mse", [*study.overrides, *(f"+estimators.{name}={flow(spec)}" for name, spec in added.items())])
+
+
+def flow(spec):
+    return yaml.safe_dump(spec, default_flow_style=True, width=1000).strip()
+
+
 def ratios():
     study = load(
         "ate_mse", ["problem.history_ratio=3", "problem.noise_gap=0", "problem.shift=0.5", "replications=1e5", "jobs=1"]
     )
     each = best(partial(simulate, study, Path(), fresh=True)) / 1e5
     yield Ratio("One `ate_mse` replication, engine included", each, "384 normals", normals(384), within=4)
+    with_rules = best(partial(simulate, with_all_rules(study), Path(), fresh=True)) / 1e5
+    yield Ratio("The same with nine more weight rules and their intervals", with_rules, "the above", each, within=2)
     with threadpool_limits(1):
         usual = sequential()
         yield Ratio(

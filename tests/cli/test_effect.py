@@ -39,7 +39,8 @@ def test_json_has_the_documented_diagnostics(step_function, cli):
     keys = """recipe estimand level max_bias overlap bias bias_se cautions tipping_point experiment_excludes_zero
     experiment_rows treated_rows history_rows treated_history_rows other_arm_rows
     dropped_experiment_rows dropped_history_rows
-    remarks control treated effective_history_rows covered shared_slopes randomisations randomisation_p_value
+    remarks control treated effective_history_rows covered shared_slopes learned_variance_ratio
+    randomisations randomisation_p_value
     tau_e tau_h var_e var_h cov balance"""
     assert list(diagnostics) == keys.split()
     assert (diagnostics["experiment_rows"], diagnostics["treated_rows"], diagnostics["control"]) == (400, 200, "0")

@@ -7,11 +7,26 @@ from ate_field_figures import Point, draw_frontier, draw_rows
 from ate_looks import BIAS_AXIS, LOOKS
 from matplotlib.figure import Figure
 
-from sim.report import CellResult, Measured, Missing, Plot, Report, Run, Verdict, at_least, at_most, both, every, label
+from sim.report import (
+    OURS,
+    CellResult,
+    Measured,
+    Missing,
+    Plot,
+    Report,
+    Run,
+    Source,
+    Verdict,
+    at_least,
+    at_most,
+    both,
+    every,
+    label,
+)
 from sim.report.looks import BLACK
 
 report = Report(
-    "Combining an experiment with history: the field's methods",
+    "Other ways to borrow: tests, priors and learned models",
     "What does each way to borrow gain from a good history, what does it lose to a biased one, and is its test valid?",
     axes=(
         "case",
@@ -26,7 +41,14 @@ report = Report(
         "covariate_shift",
     ),
     looks=LOOKS,
+    design="The baselines are the field's usual methods: a test before pooling, a soft threshold, and Bayesian priors "
+    "from the history, among them the meta-analytic predictive (MAP) and the self-adapting mixture (SAM). Prognostic "
+    "adjustment uses the history only to learn an outcome model. Local Pessi lets the weight depend on the "
+    "covariates. We run them on the authors' design, on biases that vary with a covariate, and on the curved outcome "
+    "of Karlsson et al. (2024).",
+    source=OURS,
 )
+AFTER_WU = Source("our reconstruction of the method of Wu et al. (2025), which is not a test of theirs", "own")
 FAMILIES = {
     "Rules that aim at the MSE,\nwith calibrated intervals": ("pessi", "capped", "nonpessi", "minimax"),
     "Thresholds and local weights,\nwith Wald's intervals": ("pretest", "soft_threshold", "local_pessi"),
@@ -188,14 +210,16 @@ def headline(run: Run) -> pd.DataFrame:
     return pd.DataFrame(rows)
 
 
-@report.claim("Ours: every baseline gains more than Pessi from an unbiased history, and loses more to a biased one")
+@report.claim("Every baseline gains more than Pessi from an unbiased history, and loses more to a biased one")
 def no_free_gain(run: Run) -> Verdict:
     """Both are differences of MSEs, as shares of EDO's."""
     cells = constant(run)
     return every(
         both(
             at_least(
-                f"{label(name)}'s extra gain", over_edo(unbiased(run), "pessi") - over_edo(unbiased(run), name), 0
+                f"As a share of EDO's MSE, the extra gain of “{label(name)}”",
+                over_edo(unbiased(run), "pessi") - over_edo(unbiased(run), name),
+                0,
             ),
             at_least("its extra loss", worst(cells, name, over_edo) - worst(cells, "pessi", over_edo), 0),
         )
@@ -203,62 +227,63 @@ def no_free_gain(run: Run) -> Verdict:
     )
 
 
-@report.claim("Ours: with its customary interval, every baseline's type-I error passes 6% at some bias")
+@report.claim("With its customary interval, every baseline's type-I error passes 6% at some bias")
 def customary_tests(run: Run) -> Verdict:
     """On the paper's design."""
     return every(
-        at_least(f"{label(name)}'s worst type-I error", worst(constant(run), name, type_one_error), 0.06)
+        at_least(
+            f"the worst type-I error of “{label(name)}”", worst(constant(run), name, type_one_error), 0.06, percent=True
+        )
         for name in CUSTOMARY
     )
 
 
-@report.claim("Ours: with a calibrated interval, the type-I error is at most 6.5% in every design")
+@report.claim("With a calibrated interval, the type-I error is at most 6.5% in every design")
 def calibrated_tests(run: Run) -> Verdict:
     """That includes biases that vary, which the calibration does not assume."""
     return every(
-        at_most(f"{label(name)}'s type-I error {place(cell)}", type_one_error(cell, name), 0.065)
+        at_most(f"{place(cell)}, {label(name)}'s type-I error", type_one_error(cell, name), 0.065, percent=True)
         for cell in run.cells
         for name in CALIBRATED
     )
 
 
-@report.claim(
-    "Ours: on Karlsson et al.'s design, prognostic adjustment has at most 0.2 of EDO's MSE and half its width"
-)
+@report.claim("On Karlsson et al.'s design, prognostic adjustment has at most 0.2 of EDO's MSE and half its width")
 def prognostic_gains(run: Run) -> Verdict:
     """At every bias."""
     return every(
         both(
-            at_most(f"Its MSE over EDO's {place(cell)}", over_edo(cell, "prognostic"), 0.2),
-            at_most("its width over EDO's", over_edo(cell, "prognostic", "width"), 0.5),
+            at_most(f"{place(cell)}, the ratio of its MSE to EDO's", over_edo(cell, "prognostic"), 0.2),
+            at_most("the ratio of their widths", over_edo(cell, "prognostic", "width"), 0.5),
         )
         for cell in run.where(case="curved outcome").cells
     )
 
 
-@report.claim("Ours: on that design, its interval covers at least 94% at every bias")
+@report.claim("On that design, its interval covers at least 94% at every bias")
 def prognostic_covers(run: Run) -> Verdict:
     """Also where the history's covariates are shifted."""
     return every(
-        at_least(f"Its coverage {place(cell)}", cell.mean("prognostic", "coverage"), 0.94)
+        at_least(f"{place(cell)}, its coverage", cell.mean("prognostic", "coverage"), 0.94, percent=True)
         for cell in run.where(case="curved outcome").cells
     )
 
 
-@report.claim("Ours: on the paper's linear design, prognostic adjustment adds at most 3% to EDO's MSE")
+@report.claim("On the paper's linear design, prognostic adjustment adds at most 3% to EDO's MSE")
 def prognostic_costs_little(run: Run) -> Verdict:
     """There it has nothing to learn."""
     return every(
-        at_most(f"Its MSE over EDO's {place(cell)}", over_edo(cell, "prognostic"), 1.03) for cell in constant(run)
+        at_most(f"{place(cell)}, the ratio of its MSE to EDO's", over_edo(cell, "prognostic"), 1.03)
+        for cell in constant(run)
     )
 
 
-@report.claim("Ours, after Wu et al.: where the bias changes sign, local weights gain twice what Pessi gains over EDO")
+@report.claim("Where the bias changes sign, local weights gain twice what Pessi gains over EDO", AFTER_WU)
 def local_gains(run: Run) -> Verdict:
     """Gains are shares of EDO's MSE."""
     return every(
         at_least(
-            f"Local Pessi's gain over Pessi's {place(cell)}",
+            f"{place(cell)}, the ratio of Local Pessi's gain to Pessi's",
             (1 - over_edo(cell, "local_pessi")) / (1 - over_edo(cell, "pessi")),
             2,
         )
@@ -267,10 +292,10 @@ def local_gains(run: Run) -> Verdict:
     )
 
 
-@report.claim("Ours, after Wu et al.: with each half's weights chosen on the other, the type-I error is at most 6.5%")
+@report.claim("With each half's weights chosen on the other, the type-I error is at most 6.5%", AFTER_WU)
 def local_test(run: Run) -> Verdict:
     """In every design."""
     return every(
-        at_most(f"Local Pessi's type-I error {place(cell)}", type_one_error(cell, "local_pessi"), 0.065)
+        at_most(f"{place(cell)}, Local Pessi's type-I error", type_one_error(cell, "local_pessi"), 0.065, percent=True)
         for cell in run.cells
     )

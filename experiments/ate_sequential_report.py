@@ -4,10 +4,12 @@ from collections.abc import Callable, Sequence
 
 import pandas as pd
 from ate_looks import BIAS_AXIS, LOOKS
+from ate_sources import reading_of, slide
 from matplotlib.figure import Figure
 
 from sim.analysis.effect.methods import names_that_hold
 from sim.report import (
+    OURS,
     CellResult,
     Measured,
     Missing,
@@ -29,7 +31,13 @@ report = Report(
     "When an action moves the next step's state, does Pessi stay robust to a shifted history, under each design?",
     axes=("design", "history_days", "shift_in", "history_noise", "shift_sd", "shift"),
     looks=LOOKS,
+    design="The market is ours, since we do not have the authors' ridesharing data. A day is a run of steps, and the "
+    "treatment moves the next step's state. A switchback alternates the treatment within each day. We read “robust” "
+    "as an MSE of at most 1.1 times EDO's. Our pooled estimators share their slopes between steps, and our exogenous "
+    "ones also know that the treatment cannot move demand.",
+    source=OURS,
 )
+SLIDE = "Ridesharing Data-based Sequential Simulation"
 RULES = names_that_hold("calibrated")
 DESIGNS = {"switchback": "Switchback", "alternating": "Alternating days", "random": "Random at each step"}
 COMPARED = ("naive", "edo", "pessi", "edo_pooled", "pessi_pooled", "edo_exogenous", "pessi_exogenous")
@@ -146,46 +154,53 @@ def place(cell: CellResult) -> str:
 def over_edo(cells: tuple[CellResult, ...], factor: float) -> Verdict:
     """Whether Pessi's MSE is at most `factor` times EDO's in every cell."""
     return every(
-        at_most(f"Pessi's MSE over EDO's {place(cell)}", cell.mean("pessi", "mse") / cell.mean("edo", "mse"), factor)
+        at_most(
+            f"{place(cell)}, the ratio of Pessi's MSE to EDO's",
+            cell.mean("pessi", "mse") / cell.mean("edo", "mse"),
+            factor,
+        )
         for cell in cells
     )
 
 
-report.claim("Li et al.: Pessi stays robust under the shift: its MSE is never more than 1.1 times EDO's")(
+report.claim("Pessi stays robust under the shift: its MSE is never more than 1.1 times EDO's", slide(SLIDE))(
     lambda run: over_edo(run.cells, 1.1)
 )
-report.claim("Li et al.: without a shift, Pessi beats EDO")(
+report.claim("Without a shift, Pessi beats EDO", reading_of(f"the slide “{SLIDE}”"))(
     lambda run: over_edo(tuple(cell for cell in run.cells if not bias(cell)), 1)
 )
 
 
-@report.claim("Ours: EDO's and every rule's default interval covers at least 92.5% at every shift")
+@report.claim("EDO's and every rule's default interval covers at least 92.5% at every shift")
 def covers(run: Run) -> Verdict:
     """Checked in every design."""
     return every(
-        at_least(f"{label(name)}'s coverage {place(cell)}", cell.mean(name, "coverage"), 0.925)
+        at_least(f"{place(cell)}, {label(name)}'s coverage", cell.mean(name, "coverage"), 0.925, percent=True)
         for cell in run.cells
         for name in ("edo", *RULES)
     )
 
 
-@report.claim("Ours, as a control: under a switchback, a difference in means misses at least a quarter of the effect")
+@report.claim("As a control: under a switchback, a difference in means misses at least a quarter of the effect")
 def naive(run: Run) -> Verdict:
     """The effect that comes through later states is what it misses."""
     return every(
-        at_least(f"The share missed {place(cell)}", cell.mean("naive", "bias") / -cell.problem.truth.effect, 0.25)
+        at_least(
+            f"{place(cell)}, the share missed",
+            cell.mean("naive", "bias") / -cell.problem.truth.effect,
+            0.25,
+            percent=True,
+        )
         for cell in run.where(design="switchback").cells
     )
 
 
-@report.claim(
-    "Ours: under a switchback, exogenous demand cuts EDO's MSE to a third of the difference in means' or less"
-)
+@report.claim("Under a switchback, exogenous demand cuts EDO's MSE to a third of the difference in means' or less")
 def exogenous_gains(run: Run) -> Verdict:
     """Neither estimator uses the history."""
     return every(
         at_most(
-            f"The ratio of their MSEs {place(cell)}",
+            f"{place(cell)}, the ratio of their MSEs",
             cell.mean("edo_exogenous", "mse") / cell.mean("naive", "mse"),
             1 / 3,
         )
@@ -193,23 +208,25 @@ def exogenous_gains(run: Run) -> Verdict:
     )
 
 
-@report.claim("Ours: with exogenous demand, EDO's bias is within 5% of the effect")
+@report.claim("With exogenous demand, EDO's bias is within 5% of the effect")
 def exogenous_is_unbiased(run: Run) -> Verdict:
     """Checked in every design."""
     return every(
         between(
-            f"The bias as a share of the effect {place(cell)}",
+            f"{place(cell)}, the bias as a share of the effect",
             cell.mean("edo_exogenous", "bias") / cell.problem.truth.effect,
             -0.05,
             0.05,
+            percent=True,
         )
         for cell in run.cells
     )
 
 
-@report.claim("Ours: with exogenous demand, EDO's interval covers at least 94%")
+@report.claim("With exogenous demand, EDO's interval covers at least 94%")
 def exogenous_covers(run: Run) -> Verdict:
     """Checked in every design."""
     return every(
-        at_least(f"Its coverage {place(cell)}", cell.mean("edo_exogenous", "coverage"), 0.94) for cell in run.cells
+        at_least(f"{place(cell)}, its coverage", cell.mean("edo_exogenous", "coverage"), 0.94, percent=True)
+        for cell in run.cells
     )

@@ -13,7 +13,8 @@ import numpy as np
 from sim.arrays import Array
 from sim.policy.learners.nearby import Nearby
 from sim.policy.learners.ordering import ArmRows, spaced
-from sim.policy.learners.smoother import HABIT_ROWS, Smoother, familiarity, joined
+from sim.policy.learners.smoother import HABIT_ROWS, Readings, Smoother, familiarity, joined
+from sim.policy.search.local import Constants
 
 _SAMPLE, _ARM_SAMPLE = 4000, 200  # rows that are predicted, in all and at least for each arm
 _FIRST_RATIO, _LEAST_RATIO, _MOST_RATIO = 0.5, 2**-6, 2**8
@@ -46,16 +47,32 @@ class Calibration:
     smoother: Smoother
     noise: float
     coefficients: Coefficients
+    error: float = 1.0  # as `noise`, for the prediction that decisions use, with its pessimism
+
+    def constants(self, reward_sd: float) -> Constants:
+        """The width's constants in the rewards' own units."""
+        noise = self.noise * reward_sd
+        return Constants(self.smoother.beta, lipschitz=self.smoother.ratio * noise, noise=noise)
+
+    def corrected_mean(self, readings: Readings) -> Array:
+        """The narrowest ball's mean, less the bias that the smaller and the larger ball show."""
+        inner, outer = self.coefficients.inner, self.coefficients.outer
+        return np.asarray(readings.mean + inner * readings.inner + outer * readings.outer)
 
 
-def calibrate(nearby: Nearby, by_arm: Mapping[int, ArmRows], beta: float) -> Calibration:
-    """The calibration that predicts best. If no arm has two rows, nothing can be predicted, and it is the prior's."""
+def calibrate(nearby: Nearby, by_arm: Mapping[int, ArmRows], beta: float, *, with_habits: bool = True) -> Calibration:
+    """The calibration that predicts best, `with_habits` of the logger or without.
+
+    If no arm has two rows, nothing can be predicted, and it is the prior's.
+    """
     untuned = Smoother(nearby.means.searches, nearby.means.penalty(1.0), ratio=1.0, beta=beta)
     sample = _sample(by_arm)
     if not sample:
         return Calibration(untuned, noise=1.0, coefficients=_PRIOR_MEAN)
     rewards = np.concatenate([rows.rewards for rows in sample.values()])
-    familiar = np.concatenate([_left_out_familiarity(nearby, arm, rows.points) for arm, rows in sample.items()])
+    familiar = np.zeros(len(rewards))
+    if with_habits:
+        familiar = np.concatenate([_left_out_familiarity(nearby, arm, rows.points) for arm, rows in sample.items()])
 
     def attempt(ratio: float) -> Calibration:
         smoother = replace(untuned, ratio=ratio).coarsened(by_arm, dim=nearby.points.shape[1])
@@ -63,15 +80,18 @@ def calibrate(nearby: Nearby, by_arm: Mapping[int, ArmRows], beta: float) -> Cal
         errors = rewards - readings.mean
         terms = np.column_stack([np.ones(len(errors)), readings.inner, readings.outer, familiar])
         noise = _residual_sd(terms, errors)
-        coefficients = _posterior_mean(np.column_stack([terms, -noise * readings.width]), errors, noise)
-        return Calibration(smoother, noise=round(noise, _DIGITS), coefficients=coefficients)
+        terms = np.column_stack([terms, -noise * readings.width])
+        coefficients = _posterior_mean(terms, errors, noise)
+        # Once the balls hold a row each, a larger ratio leaves `noise` as it is, while the width swamps the estimate.
+        error = float(np.std(errors - terms @ coefficients)) if with_habits else noise
+        return Calibration(smoother, round(noise, _DIGITS), coefficients, error=round(error, _DIGITS))
 
     best = attempt(_FIRST_RATIO)
     for factor in (2.0, 0.5):
         ratio = _FIRST_RATIO * factor
         while _LEAST_RATIO <= ratio <= _MOST_RATIO and 1 / _PATIENCE <= ratio / best.smoother.ratio <= _PATIENCE:
             tried = attempt(ratio)
-            if tried.noise < best.noise:
+            if tried.error < best.error:
                 best = tried
             ratio *= factor
     return best

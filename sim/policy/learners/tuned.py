@@ -70,8 +70,7 @@ class TunedModel(BallModel):
     @property
     def constants(self) -> Constants:
         """For distances between weighted standardised contexts."""
-        smoother, noise = self.calibration.smoother, self.calibration.noise
-        return Constants(smoother.beta, lipschitz=smoother.ratio * noise * self.reward_sd, noise=noise * self.reward_sd)
+        return self.calibration.constants(self.reward_sd)
 
     @property
     def trust(self) -> float:
@@ -115,8 +114,7 @@ class TunedModel(BallModel):
         )
 
     def _corrected_mean(self, readings: Readings) -> Array:
-        coefficients, noise = self.calibration.coefficients, self.calibration.noise
-        mean = readings.mean + coefficients.inner * readings.inner + coefficients.outer * readings.outer
+        mean, noise = self.calibration.corrected_mean(readings), self.calibration.noise
         # A few lucky rows prove little: what is above the mean reward is shrunk towards it.
         prior_rows = _SHRINKAGE * noise**2 / max(1 - noise**2, _LEAST_SIGNAL)
         return np.asarray(mean - np.maximum(mean, 0) * prior_rows / (prior_rows + readings.rows))

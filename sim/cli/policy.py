@@ -1,5 +1,6 @@
 """`sim policy`."""
 
+import csv
 import json
 from pathlib import Path
 from typing import Any
@@ -8,6 +9,29 @@ import click
 
 from sim.cli import options
 from sim.errors import require
+
+
+def _pairs(texts: tuple[str, ...], example: str) -> dict[str, str]:
+    """From a=1,b=2, in one flag or several."""
+    pairs = {}
+    for part in (part for row in csv.reader(texts, skipinitialspace=True) for part in row):
+        action, equals, value = (text.strip() for text in part.rpartition("="))
+        if not (action and equals and value):
+            raise click.BadParameter(f"{part!r} is not of the form {example}")
+        if action in pairs:
+            raise click.BadParameter(f"{action!r} is named twice")
+        pairs[action] = value
+    return pairs
+
+
+def _available(context: click.Context, option: click.Parameter, texts: tuple[str, ...]) -> str | dict[str, str] | None:
+    if len(texts) == 1 and "=" not in texts[0]:
+        return texts[0]
+    return _pairs(texts, "gift=is_member") or None
+
+
+def _costs(context: click.Context, option: click.Parameter, texts: tuple[str, ...]) -> dict[str, float]:
+    return {action: click.FLOAT(cost, option, context) for action, cost in _pairs(texts, "gift=2.5").items()}
 
 
 @click.command("policy")
@@ -19,7 +43,16 @@ from sim.errors import require
 @click.option("--output", type=options.output_file, required=True, help="A .csv, .tsv or .parquet file to write.")
 @options.categorical
 @click.option("--propensity", help="A column with the chance of the logged action, for the value's estimate.")
-@click.option("--pessimism", type=float, help="0 is greedy and 1 the paper's rule. By default it is tuned.")
+@click.option(
+    "--available",
+    multiple=True,
+    callback=_available,
+    metavar="COLUMN|ACTION=COLUMN",
+    help="The target's column that lists the actions it may get, or for one action, a column of yes and no.",
+)
+@click.option("--cost", multiple=True, callback=_costs, metavar="ACTION=COST,...", help="In the rewards' units.")
+@click.option("--learner", type=click.Choice(["blend", "nwlcb"]), help="By default, a blend of NW-LCB and others.")
+@click.option("--pessimism", type=float, help="The widths to take off an estimate: 0 is greedy, 1 the paper's rule.")
 @click.option("--lipschitz", type=float, help="With --noise: use the paper's rule with these constants.")
 @click.option("--noise", type=float, help="The paper's C.")
 @click.option("--bound", type=float, help="With --lipschitz and --noise: the width of an empty ball.")

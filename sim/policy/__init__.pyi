@@ -13,7 +13,12 @@ from .generators.problems import Contextual as Contextual
 from .learners import peers as peers
 from .learners.base import Learner as Learner
 from .learners.base import Model as Model
+from .learners.blend.learner import Blend as Blend
 from .learners.paper import PaperRule as PaperRule
+from .learners.rivals import BestSingleAction as BestSingleAction
+from .learners.rivals import ExtraTrees as ExtraTrees
+from .learners.rivals import GaussianProcessLCB as GaussianProcessLCB
+from .learners.rivals import LinLCB as LinLCB
 from .learners.tuned import TunedRule as TunedRule
 from .logs import Logs as Logs
 from .on_frames import NWLCB as NWLCB

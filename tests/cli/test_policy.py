@@ -1,4 +1,5 @@
 import json
+from pathlib import Path
 
 import pandas as pd
 import pytest
@@ -27,6 +28,8 @@ def test_json_and_the_output_match_a_log_without_noise(files, cli):
         "log_rows": 120,
         "target_rows": 4,
         "thin_share": 0,
+        "outside_share": 0,
+        "drivers": {"age": pytest.approx(0.5, abs=0.15)},
         "dropped_log_rows": 1,
         "dropped_target_rows": 0,
         "renamed": {"action": "action_given"},
@@ -40,3 +43,17 @@ def test_json_and_the_output_match_a_log_without_noise(files, cli):
 def test_a_refusal_names_the_flags(files, refused):
     assert "both --lipschitz and --noise" in refused(*POLICY, "--noise", 1)
     assert "--output 'out.txt'" in refused(*POLICY[:-1], "out.txt")
+    assert "not of the form gift=2.5" in refused(*POLICY, "--cost", "gift")
+    assert "--cost names 'gif'" in refused(*POLICY, "--drop-missing", "--cost", "gif=1")
+
+
+def test_costs_and_availability_reach_the_output_and_the_page(files, write, cli):
+    write("target.csv", "age,may\n20,1\n20,0\n60,1\n")
+    limits = "--cost", "gift=1.5,nothing=0.25", "--available", "gift=may"
+    status, printed, _ = cli(*POLICY, "--drop-missing", *limits, "--report", "page.html")
+    assert status == 0
+    written = pd.read_csv("out.csv")
+    assert written["action"].tolist() == ["gift", "nothing", "nothing"]
+    assert written["estimate"].tolist() == pytest.approx([1.5, 0.75, 1.75], abs=0.1)
+    assert "after costs" in " ".join(printed.split())
+    assert "Who gets which action" in Path("page.html").read_text("utf-8")

@@ -12,13 +12,13 @@ from sim.arrays import Array
 from sim.errors import InputError, argument, require
 from sim.files.columns import Kind, Labels, Table
 from sim.files.design import Design
-from sim.policy.assessment import Assessment
+from sim.policy.evaluation.appraisal import MOST_PAIRS
 from sim.policy.learners.base import Learner, Model
+from sim.policy.learners.blend.learner import Blend
 from sim.policy.learners.paper import BallModel, PaperRule
 from sim.policy.learners.tuned import TunedRule
 
 MOST_ACTIONS = 1000
-_MOST_PAIRS = 2_000_000  # of a target and an action, assessed at a time, which bounds the memory
 
 
 def nwlcb_learner(
@@ -51,6 +51,25 @@ def nwlcb_learner(
         pessimism=1.0 if pessimism is None else pessimism,
         threads=threads,
     )
+
+
+def chosen_learner(learner: Learner | str | None, settings: dict[str, Any]) -> Learner:
+    """The blend, unless a learner is given, or a setting that only NW-LCB on its own can follow."""
+    if not isinstance(learner, str | None):
+        if settings:
+            names = " and ".join(map(argument, settings))
+            raise InputError(f"with a {argument('learner')}, leave out {names}: such settings belong to the learner")
+        return learner
+    require(learner in (None, "blend", "nwlcb"), "learner", learner, "'blend', 'nwlcb' or a Learner")
+    rule = nwlcb_learner(**settings)
+    if learner != "nwlcb" and isinstance(rule, TunedRule) and rule.standardize:
+        return Blend(beta=rule.beta, pessimism=rule.pessimism, threads=rule.threads)
+    if learner == "blend":
+        raise InputError(
+            f"{argument('learner', 'blend')} chooses its own constants and distances. To give them yourself, "
+            f"use {argument('learner', 'nwlcb')}"
+        )
+    return rule
 
 
 @dataclass(frozen=True)
@@ -117,9 +136,21 @@ class FittedPolicy:
     @property
     def weights(self) -> dict[str, float]:
         """Each column's weight in the model's distance. Without a distance of its own, all are 1."""
+        names = self.design.names
         if self.model.nearby is None:
-            return dict.fromkeys(self.design.names, 1.0)
-        return dict(zip(self.design.names, self.model.nearby.place.weights.tolist(), strict=True))
+            return dict.fromkeys(names, 1.0)
+        place = self.model.nearby.place
+        kept = names if place.columns is None else [names[column] for column in place.columns]
+        return dict.fromkeys(names, 0.0) | dict(zip(kept, place.weights.tolist(), strict=True))
+
+    @property
+    def places(self) -> dict[str, slice]:
+        """Where each of the user's columns is among the design's."""
+        places, start = {}, 0
+        for name, levels in self.design.levels.items():
+            places[name] = slice(start, start + (1 if levels is None else len(levels)))
+            start = places[name].stop
+        return places
 
     @property
     def constants(self) -> FittedConstants | None:
@@ -137,16 +168,10 @@ class FittedPolicy:
             weights=self.weights,
         )
 
-    def decide(self, targets: Array) -> tuple[Array, Assessment]:
-        """The arm chosen at each numeric target, and the assessment of that arm alone."""
-        batches = 1 + len(targets) * len(self.actions) // _MOST_PAIRS
-        arms, assessments = [], []
-        for batch in np.array_split(np.ascontiguousarray(targets), batches):
-            assessment = self.model.assess(batch)
-            chosen = assessment.choose(self.model.pessimism)
-            arms.append(chosen)
-            assessments.append(assessment.take(chosen))
-        return np.concatenate(arms), Assessment.joined(assessments, np.concatenate)
+    def decide(self, targets: Array) -> Array:
+        """The arm chosen at each numeric target."""
+        batches = np.array_split(np.ascontiguousarray(targets), 1 + len(targets) * len(self.actions) // MOST_PAIRS)
+        return np.concatenate([self.model.assess(batch).choose(self.model.pessimism) for batch in batches])
 
     def explain(self, targets: Array) -> pd.DataFrame:
         """A row for each numeric target and action, with all that the model says of it."""

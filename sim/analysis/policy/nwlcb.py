@@ -109,7 +109,7 @@ class NWLCB(BaseEstimator):  # type: ignore[misc]
             >>> policy.predict([1, 8]).tolist()
             ['a', 'b']
         """
-        chosen, _ = self._fitted().decide(self._as_contexts(targets))
+        chosen = self._fitted().decide(self._as_contexts(targets))
         return np.asarray(self.actions_[chosen])
 
     def explain(self, targets: Any) -> pd.DataFrame:

@@ -7,23 +7,24 @@ import pandas as pd
 
 from sim.analysis.display import Displayed, Record
 from sim.analysis.policy.fitted import FittedPolicy
+from sim.analysis.policy.words import drivers_in_words, personalising_in_words, shift_in_words, value_in_words
 from sim.arrays import Array
 from sim.errors import counted
-from sim.files.text import json_ready, rounding
-from sim.policy.learners.value import Value
-
-THIN = 10  # support is thin with fewer rows of the chosen action than this near a target
-_LEAST_SHOWN_SHARE = 0.005  # a smaller one would be printed as 0%
-_MOST_SHOWN_COLUMNS = 12
+from sim.files.text import json_ready
+from sim.policy.evaluation.appraisal import THIN
+from sim.policy.evaluation.shift import Shift
+from sim.policy.evaluation.value import Value
 
 
 @dataclass(frozen=True)
 class Diagnostics(Record):
-    """What became of the two tables' rows and columns."""
+    """What became of the two tables' rows and columns, and which of them count."""
 
     log_rows: int  # that were used
     target_rows: int
     thin_share: float  # of the targets
+    outside_share: float  # of the targets, that no logged row is like
+    drivers: dict[str, float]  # the share of the decisions that change when a column is shuffled
     dropped_log_rows: int  # for missing values
     dropped_target_rows: int
     renamed: dict[str, str]  # the target's columns whose names the output needed
@@ -36,8 +37,10 @@ class Advice(Displayed):
 
     Args:
         table: The target's rows, with `action`, `estimate`, `lower_bound`, `support` and `thin_support` added.
-        policy: What was learned. For NW-LCB, `policy.constants` has the constants.
-        value: The policy's mean reward beside the logger's, on the log's population.
+        policy: What was learned. `policy.constants` has NW-LCB's constants, also where it is part of the blend.
+        value: The policy's mean reward on the log's population, beside the logger's and the best single action's.
+        target_value: The same on the targets.
+        shift: How hard the shift from the log to the targets is. A very short log has none.
         actions: Each action's logged rows, and its share of the log and of the targets.
         diagnostics: Counts of rows. They can also be looked up by name.
         log_contexts: The log's contexts as numbers, (rows, columns).
@@ -48,12 +51,14 @@ class Advice(Displayed):
         >>> log = pd.DataFrame({"age": [30, 40, 50, 60] * 5, "offer": ["a", "b"] * 10, "profit": [0, 1] * 10})
         >>> advice = advise(log, log[["age"]], action="offer", reward="profit", context=["age"])
         >>> advice.diagnostics.log_rows, list(advice.to_dict())
-        (20, ['constants', 'value', 'diagnostics', 'actions'])
+        (20, ['constants', 'value', 'target_value', 'shift', 'diagnostics', 'actions'])
     """
 
     table: pd.DataFrame
     policy: FittedPolicy
     value: Value
+    target_value: Value
+    shift: Shift | None
     actions: pd.DataFrame
     diagnostics: Diagnostics
     log_contexts: Array
@@ -64,6 +69,8 @@ class Advice(Displayed):
         parts = {
             "constants": dict(self.policy.constants or {}),
             "value": asdict(self.value),
+            "target_value": asdict(self.target_value),
+            "shift": asdict(self.shift) if self.shift else None,
             "diagnostics": dict(self.diagnostics),
             "actions": self.actions.to_dict("records"),
         }
@@ -74,13 +81,9 @@ class Advice(Displayed):
         return self.actions
 
     def paragraphs(self) -> list[str]:
-        """The value, the support, how the policy decides, and any changes to the tables."""
+        """The value, how the policy decides, how well the log covers the targets, and any changes to the tables."""
         facts = self.diagnostics
-        support = (
-            f"{facts.thin_share:.1%} of the {facts.target_rows:,} targets have thin support: fewer than {THIN} "
-            "logged rows of the chosen action lie near them."
-        )
-        paragraphs = [self._value_in_words(), support, self._policy_in_words()]
+        paragraphs = self._findings()
         dropped = {"log": facts.dropped_log_rows, "target": facts.dropped_target_rows}
         if losses := [f"{counted(rows, 'row')} of the {name}" for name, rows in dropped.items() if rows]:
             paragraphs.append(f"Left out for missing values: {' and '.join(losses)}.")
@@ -89,32 +92,24 @@ class Advice(Displayed):
             f"The target's own column {old!r} is kept as {new!r}." for old, new in facts.renamed.items()
         ]
 
-    def _value_in_words(self) -> str:
-        value, log_rows = self.value, self.diagnostics.log_rows
-        if not value.rows:
-            return "The log is too short to estimate the policy's value."
-        rows = f"the log's {log_rows:,} rows"
-        if value.rows < log_rows:
-            rows = f"{value.rows:,} of {rows}"
-        number = rounding(value.logger_se)
-        words = (
-            f"By cross-validation on {rows}, the policy's mean reward is {number(value.policy)} (standard "
-            f"error {number(value.policy_se)}, doubly robust), beside the logger's {number(value.logger)} "
-            f"({number(value.logger_se)}): a gain of {number(value.gain)} ({number(value.gain_se)})."
-        )
-        if value.untried > _LEAST_SHOWN_SHARE:
-            words += (
-                f" For {value.untried:.0%} of those rows the log never tried the policy's action nearby. Its worth "
-                "there is unknown, and is counted as no gain."
+    def _findings(self) -> list[str]:
+        facts = self.diagnostics
+        decisions = [drivers_in_words(facts.drivers)] if facts.drivers else []
+        decisions.append(self.policy.model.describe())
+        support = f"Every target has at least {THIN} logged rows of its action nearby."
+        if thin := round(facts.thin_share * facts.target_rows):
+            support = (
+                f"Support is thin for {thin:,} of the {counted(facts.target_rows, 'target')}: fewer than {THIN} "
+                "logged rows of the chosen action lie nearby."
             )
-        return words
+        if self.shift is None:
+            return ["The log is too short to estimate the policy's value.", " ".join(decisions), support]
 
-    def _policy_in_words(self) -> str:
-        words, weights = self.policy.model.describe(), self.policy.weights
-        if len(set(weights.values())) == 1:
-            return words
-        heaviest = sorted(weights, key=weights.__getitem__, reverse=True)
-        shown = [f"{name} {weights[name]:.2g}" for name in heaviest[:_MOST_SHOWN_COLUMNS]]
-        if len(shown) < len(weights):
-            shown.append("…")
-        return f"{words} In judging which rows are alike, the columns count as follows: {', '.join(shown)}."
+        taken = self.actions["action"][self.actions["share of targets"] > 0]
+        only_action = str(taken.iloc[0]) if len(taken) == 1 and not facts.drivers else None
+        return [
+            value_in_words(self.target_value, self.value, facts.log_rows, net="cost" in self.actions),
+            personalising_in_words(self.target_value, only_action),
+            " ".join(decisions),
+            f"{shift_in_words(self.shift, facts.log_rows, facts.outside_share)} {support}",
+        ]

@@ -1,6 +1,8 @@
 """What a policy learner is. Studies, `advise`, the support and the value ask no more of one than this."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Protocol
 
 from sim.arrays import Array
@@ -8,15 +10,34 @@ from sim.policy.assessment import Assessment
 from sim.policy.learners.nearby import Nearby
 
 
+@dataclass(frozen=True)
+class HeldOut:
+    """What a learner makes of some logged rows without having seen them, and what the logger would do there."""
+
+    rows: Array  # (rows,): places in the log, a random sample of it
+    assessment: Assessment  # (rows, arms)
+    chances: Array  # (rows, arms): the logger's, as fitted without the row
+    logger: Callable[[Array], Array]  # the same chances at any other contexts
+    # Nearer to the delivered model, but a little flattered: the row counts in choices that concern all rows alike.
+    as_delivered: Assessment | None = None
+
+
 class Model(ABC):
     """What a learner has learned. Only `assess` has to be written."""
 
     pessimism: float = 1.0  # the policy takes the largest estimate − pessimism · width
+    width_is_bound: bool = False  # whether estimate − width needs no correction to be a lower bound
     nearby: Nearby | None = None  # the log under the model's own distance; otherwise, standard deviations are used
+    held_out: HeldOut | None = None  # if the model can leave out its own rows; otherwise, it is fitted again
 
     @abstractmethod
     def assess(self, targets: Array) -> Assessment:
         """An estimate and a width at each of the targets (targets, dim), for each arm up to the last one logged."""
+
+    @property
+    def trust(self) -> float:
+        """The fall in the estimate from an action always taken nearby to one never taken."""
+        return 0.0
 
     def describe(self) -> str:
         """How the model decides, in a sentence or two for a user."""

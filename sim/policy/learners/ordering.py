@@ -9,6 +9,7 @@ from sim.arrays import Array
 
 GRID = 2.0**-26  # standardised values are rounded to this, so that a change of units changes no tie
 _COARSE_GRID = 2.0**-7
+_KEY_GRID, _LABEL_BITS = 2.0**-16, 14
 _FINE_BITS = 24  # of a row's 64-bit key; they only break ties
 _MULTIPLIER, _FOLD = np.uint64(0x9E3779B97F4A7C15), np.uint64(29)  # Fibonacci hashing, then an xorshift
 
@@ -48,6 +49,19 @@ def grid_hashes(columns: Iterable[Array], step: float) -> Array:
         hashes = (hashes ^ nodes.view(np.uint64)) * _MULTIPLIER
         hashes ^= hashes >> _FOLD
     return hashes
+
+
+def row_keys(points: Array, rewards: Array) -> Array:
+    """A 64-bit hash of each row that ignores the order of the columns. Its last bits are 0, and free for a label.
+
+    It uses only the values' first bits, so that rounding in the last ones cannot move a row.
+    """
+    keys = grid_hashes([rewards], _KEY_GRID)
+    for column in points.T:
+        # A column's own moments tell its values from another's, wherever it stands.
+        signature = np.rint(np.mean(np.abs(column) * (column + 1)) / _KEY_GRID)
+        keys += grid_hashes([column + signature], _KEY_GRID) * _MULTIPLIER
+    return np.asarray(keys << np.uint64(_LABEL_BITS))
 
 
 def shuffled_by_arm(points: Array, actions: Array, rewards: Array) -> dict[int, ArmRows]:

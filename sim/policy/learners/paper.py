@@ -23,11 +23,6 @@ class BallModel(Model):
     def constants(self) -> Constants:
         """The constants of the width, in the rewards' units."""
 
-    @property
-    def trust(self) -> float:
-        """The fall in the estimate from an action always taken nearby to one never taken."""
-        return 0.0
-
 
 @dataclass(frozen=True)
 class PaperRule:
@@ -57,6 +52,7 @@ class PaperModel(BallModel):
     """What `PaperRule` learns."""
 
     given: Constants
+    width_is_bound: bool = True
 
     @property
     def constants(self) -> Constants:

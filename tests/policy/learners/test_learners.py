@@ -6,7 +6,19 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from sim.policy import Assessment, LearnedPolicy, Logs, Model, PaperRule, TunedRule, advise
+from sim.policy import (
+    Assessment,
+    Blend,
+    ExtraTrees,
+    GaussianProcessLCB,
+    LearnedPolicy,
+    LinLCB,
+    Logs,
+    Model,
+    PaperRule,
+    TunedRule,
+    advise,
+)
 from sim.policy.learners.peers import PerArm, copy_logger
 from sim.policy.search.local import Constants
 from tests.support import simulated
@@ -37,6 +49,10 @@ class LeastSquares:
 LEARNERS = [
     PaperRule(lipschitz=0.3, noise=0.1),
     TunedRule(),
+    Blend(),
+    LinLCB(),
+    GaussianProcessLCB(),
+    ExtraTrees(),
     PerArm("forest"),
     PerArm("boosting"),
     PerArm("knn"),

@@ -1,75 +1,140 @@
-"""The self-tuning learner against its peers. The best peer is the best of the three regressions."""
+"""The default learner against its rivals. In each case the best rival may be any of them, copying the logger too."""
+
+from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 from policy_looks import LOOKS
 
-from sim.report import CellResult, Measured, Plot, Report, Run, Verdict, at_least, at_most, every, jackknife, plain
+from sim.report import (
+    CellResult,
+    Look,
+    Measured,
+    Missing,
+    Plot,
+    Report,
+    Run,
+    Verdict,
+    at_most,
+    every,
+    jackknife,
+    label,
+    plain,
+)
+from sim.report.looks import BLACK, BROWN, GREEN, OLIVE, ORANGE, PINK
 
 report = Report(
-    "NWLCB() against its peers",
-    "Without being told any constant, does NW-LCB beat per-arm random forests, boosting and k-NN?",
-    axes=("case", "dim", "dataset"),
-    looks=LOOKS,
+    "The default learner against its rivals",
+    "Without being told anything, is the blend behind sim policy ever far from the best learner for the problem?",
+    axes=("case", "problem", "n", "dim", "table", "label", "logger"),
+    looks=LOOKS
+    | {
+        "blend": Look("The blend", BLACK, "o"),
+        "linlcb": Look("LinLCB", PINK, "v"),
+        "gp_lcb": Look("Gaussian-process LCB", ORANGE, "^"),
+        "gp": Look("Gaussian process", OLIVE, "p"),
+        "extra_trees": Look("Extra trees", GREEN, "D"),
+        "single": Look("Best single action", BROWN, "x"),
+    },
 )
-PEERS = ("forest", "boosting", "knn")
-LOGGERS = ("uniform", "near-optimal", "near-optimal, shifted", "two best", "one favourite")
+REGRESSIONS = ("linlcb", "gp_lcb", "gp", "extra_trees", "boosting", "knn", "single")
+RIVALS = (*REGRESSIONS, "nwlcb", "logger")
 
 
-def over_best_peer(cell: CellResult) -> Measured:
-    """NW-LCB's SubOpt over that of the best regression in this cell."""
-    best = min((cell.mean(peer, "subopt") for peer in PEERS), key=lambda mean: mean.value)
-    return cell.mean("nwlcb", "subopt") / best
+def best_of(cell: CellResult, names: Sequence[str]) -> str:
+    """The one with the least SubOpt in this cell."""
+    return min(names, key=lambda name: cell.mean(name, "subopt").value)
+
+
+def over_best(cell: CellResult, names: Sequence[str]) -> Measured:
+    """The blend's SubOpt over that of the best of these."""
+    return cell.mean("blend", "subopt") / cell.mean(best_of(cell, names), "subopt")
+
+
+def geometric_mean(ratios: Sequence[Measured]) -> Measured:
+    """Of ratios from independent cells."""
+    if not ratios:
+        raise Missing("the run has no cell that bears on this claim")
+    return jackknife(lambda *each: np.exp(np.log(each).mean(axis=0)), *ratios)
+
+
+def within(cell: CellResult, names: Sequence[str], factor: float) -> Verdict:
+    """Whether the blend's SubOpt is at most `factor` times that of the best of these."""
+    what = f"in the case '{cell['case']}', its SubOpt over that of '{label(best_of(cell, names))}'"
+    return at_most(what, over_best(cell, names), factor)
 
 
 @report.figure(
-    "synthetic", "Four arms with smooth random rewards. Up to half of the columns, and at least two, matter."
+    "subopt", "Every learner's SubOpt in every case. Further left is better. The bar is the blend's 95% interval."
 )
-def synthetic(run: Run) -> Figure:
-    """SubOpt against the dimension, with a panel for each logger."""
-    groups = run.where(dataset=None).by("case")
-    plot = Plot(len(groups), sharey=True)
-    for axes, (title, part) in zip(plot.axes, groups.items(), strict=True):
-        cells = part.along("dim")
-        dims = [cell["dim"] for cell in cells]
-        for name in run.estimators:
-            plot.curve(axes, name, dims, [cell.mean(name, "subopt") for cell in cells])
-        axes.set(title=plain(f"logger: {title}"), xticks=dims, ylim=(0.002, 1.5))
-        plot.log(axes, "y")
-    return plot.finish("context columns", "SubOpt")
+def subopt(run: Run) -> Figure:
+    """A row for each case."""
+    plot = Plot(height=0.38 * len(run.cells))
+    (axes,) = plot.axes
+    rows = np.arange(len(run.cells))
+    for name in run.estimators:
+        means = [cell.mean(name, "subopt") for cell in run.cells]
+        # The blend has a line of its own, just above its rivals', so that it hides none of them.
+        heights = rows - 0.2 if name == "blend" else rows + 0.1
+        plot.line(axes, name, [mean.value for mean in means], heights, linestyle="none", markersize=4.5)
+        if name == "blend":
+            axes.hlines(heights, *np.transpose([mean.interval() for mean in means]), color=BLACK, linewidth=1)
+    axes.set_yticks(rows, [plain(cell["case"]) for cell in run.cells])
+    axes.set_ylim(len(rows) - 0.5, -0.6)
+    plot.log(axes, "x")
+    return plot.finish("SubOpt")
 
 
-@report.table("subopt", "SubOpt; on a data set, the error rate.")
-def table(run: Run) -> pd.DataFrame:
-    """A row for each problem and logger."""
+@report.table(
+    "headline", "The blend beside the best rival in each case. On a labelled table, SubOpt is the error rate."
+)
+def headline(run: Run) -> pd.DataFrame:
+    """A row for each case."""
     return pd.DataFrame(
-        {"contexts": cell["dataset"] or f"d = {cell['dim']}", "logged by": cell["case"]}
-        | {name: cell.mean(name, "subopt") for name in run.estimators}
-        | {"nwlcb / best peer": over_best_peer(cell)}
+        {
+            "case": cell["case"],
+            "the blend's SubOpt": cell.mean("blend", "subopt"),
+            "best rival": label(best_of(cell, RIVALS)),
+            "its SubOpt": cell.mean(best_of(cell, RIVALS), "subopt"),
+            "ratio": over_best(cell, RIVALS),
+        }
         for cell in run.cells
     )
 
 
-def ratios(run: Run) -> dict[str, Measured]:
-    """That ratio at d = 2, under each logger."""
-    return {name: over_best_peer(run.where(dim=2, case=name).cells[0]) for name in LOGGERS}
+@report.table("subopt", "Every learner's SubOpt.")
+def table(run: Run) -> pd.DataFrame:
+    """A row for each case."""
+    return pd.DataFrame(
+        {"case": cell["case"]} | {label(name): cell.mean(name, "subopt") for name in run.estimators}
+        for cell in run.cells
+    )
 
 
-@report.claim("Ours: at d = 2 under the near-optimal logger, SubOpt is at most half the best peer's")
-def near_optimal(run: Run) -> Verdict:
-    """Check the logger that suits pessimism best."""
-    return at_most("ratio", ratios(run)["near-optimal"], 0.5)
+@report.claim("Ours: on labelled tables, the blend's SubOpt is at most 0.85 of the best rival's, as a geometric mean")
+def on_tables(run: Run) -> Verdict:
+    """Over the tables and their loggers."""
+    ratios = [over_best(cell, RIVALS) for cell in run.cells if cell["table"]]
+    return at_most("its SubOpt over the best rival's", geometric_mean(ratios), 0.85)
 
 
-@report.claim("Ours: at d = 2, SubOpt is at most 1.3 times the best peer's under each of the five loggers")
+@report.claim(
+    "Ours: in every case, the blend's SubOpt is at most 1.25 times the best rival's, copying the logger included"
+)
 def never_far_behind(run: Run) -> Verdict:
-    """Check every logger."""
-    return every(at_most(f"ratio under the logger {name!r}", ratio, 1.3) for name, ratio in ratios(run).items())
+    """Against all the rivals."""
+    return every(within(cell, RIVALS, 1.25) for cell in run.cells)
 
 
-@report.claim("Ours: at d = 2, it is 1.5 times better as a geometric mean over the five")
+@report.claim("Ours: over all cases, the blend beats the best learner that uses the rewards, as a geometric mean")
 def on_average(run: Run) -> Verdict:
-    """Invert the geometric mean of the ratios."""
-    geometric_gain = jackknife(lambda *each: np.exp(-np.log(each).mean(axis=0)), *ratios(run).values())
-    return at_least("factor", geometric_gain, 1.5)
+    """Against all but copying the logger."""
+    ratios = [over_best(cell, (*REGRESSIONS, "nwlcb")) for cell in run.cells]
+    return at_most("its SubOpt over the best such learner's", geometric_mean(ratios), 1)
+
+
+@report.claim("Ours: in every case, the blend's SubOpt is at most 10% above that of NW-LCB on its own")
+def beside_nwlcb(run: Run) -> Verdict:
+    """Against the learner that it contains."""
+    return every(within(cell, ["nwlcb"], 1.1) for cell in run.cells)

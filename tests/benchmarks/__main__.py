@@ -7,7 +7,7 @@ from tempfile import TemporaryDirectory
 
 from tests.support import ROOT
 
-GROUPS = ("policy", "rates", "ate", "engine", "functions", "commands", "reproduce")
+GROUPS = ("policy", "rates", "ate", "engine", "functions", "commands", "advice", "reproduce")
 
 sys.path.insert(0, str(ROOT))
 print("| Work | Measured | Baseline | Ratio | Target |\n|:--|--:|:--|--:|:--|")

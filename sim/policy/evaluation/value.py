@@ -17,6 +17,7 @@ from sim.arrays import Array
 from sim.policy.assessment import Assessment
 
 _FOLDS = 10  # the best single action for each is chosen on the others
+_WAVERING = 2  # once for the covariances between rows, and once for the bias of having tuned on the same rows
 _UNTRIED_ROWS = 2  # an action is untried where its chance would give it fewer rows than this in the whole log
 
 
@@ -152,7 +153,7 @@ def estimate_value(evidence: Evidence, targets: Targets | None = None) -> Value:
     # low. A choice that has seen the row errs high. Half of the difference counts as a further standard error.
     seen_policy = scores(population.chosen if targets else evidence.as_delivered, evidence.as_delivered)
     seen_single = scores(population.first_allowed(overall[None]), held.first_allowed(overall[None]))
-    policy_doubt = (mean(seen_policy.less(policy)) / 2) ** 2 + _wavering_variance(evidence, ratio)
+    policy_doubt = (mean(seen_policy.less(policy)) / 2) ** 2 + _WAVERING * _wavering_variance(evidence, ratio)
     policy_doubt += _weight_doubt(evidence, population, ratio) ** 2
     single_doubt = (mean(seen_single.less(single)) / 2) ** 2
     own_variance = targets.spread**2 / len(population.chosen) if targets else 0.0

@@ -33,7 +33,9 @@ def against_boosting(work, log, target):
         for _, rows in log.groupby("a"):
             HistGradientBoostingRegressor().fit(rows[list(target)], rows["r"]).predict(target)
 
-    return Ratio(f"`advise`, 50,000 rows, {work}", advising(log, target), "per-arm boosting", best(boosting, 3), within=5)
+    return Ratio(
+        f"`advise`, 50,000 rows, {work}", advising(log, target), "per-arm boosting", best(boosting, 3), within=5
+    )
 
 
 def ratios():

@@ -1,4 +1,4 @@
-"""Policy learners on arrays: NW-LCB, its tuning, and its peers."""
+"""Policy learners on arrays: NW-LCB, the blend that contains it, and their rivals."""
 
 import lazy_loader
 

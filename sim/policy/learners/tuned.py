@@ -1,8 +1,8 @@
 """NW-LCB with everything chosen from the log.
 
-1. Contexts are standardised, and weighted by their relevance (`metric.py`).
+1. Contexts are standardised, and weighted by their relevance (`tuning/metric.py`).
 2. The bandwidths, a correction of the bias, the trust in the logger and the pessimism are those that best
-   predict each logged reward from the other rows (`calibration.py`).
+   predict each logged reward from the other rows (`tuning/calibration.py`).
 
 A logger that knows nothing gets no trust, so it is not copied. Rows are put in an order that depends on
 their values alone, so nothing depends on the rows' order, the actions' names or the units.
@@ -14,12 +14,12 @@ from typing import Self
 import numpy as np
 
 from sim.arrays import Array
-from sim.policy.learners.calibration import Calibration, calibrate
-from sim.policy.learners.metric import column_weights
 from sim.policy.learners.nearby import Nearby, Placement
 from sim.policy.learners.ordering import ArmRows, on_grid, shuffled_by_arm
 from sim.policy.learners.paper import BallModel
-from sim.policy.learners.smoother import HABIT_ROWS, Readings, familiarity
+from sim.policy.learners.tuning.calibration import Calibration, calibrate
+from sim.policy.learners.tuning.metric import column_weights
+from sim.policy.learners.tuning.smoother import HABIT_ROWS, Readings, familiarity
 from sim.policy.search.local import Constants, LocalFit, in_chunks
 
 _FEWEST_ROWS = 5  # with fewer, nothing can tell an arm's luck or a typing error from its worth

@@ -6,8 +6,8 @@ import pytest
 from sim.policy import NWLCB, Contextual, TunedPolicy, TunedRule
 from sim.policy.generators.loggers import Mostly
 from sim.policy.generators.rewards import Waves
-from sim.policy.learners.metric import leave_one_out_error
 from sim.policy.learners.ordering import ArmRows
+from sim.policy.learners.tuning.metric import leave_one_out_error
 
 
 def test_the_estimator_decides_as_nwlcb_does_and_greedy_drops_only_the_caution():

@@ -10,14 +10,14 @@ import numpy as np
 from sim.arrays import Array
 from sim.policy.assessment import Assessment
 from sim.policy.learners.arranged import Arranged
-from sim.policy.learners.calibration import Calibration, calibrate
 from sim.policy.learners.nearby import Nearby
 from sim.policy.learners.ordering import ArmRows
 from sim.policy.learners.regressions.base import Prediction, Regression, out_of_sample
 from sim.policy.learners.regressions.process import Kernel, Process
 from sim.policy.learners.regressions.ridge import ridges
 from sim.policy.learners.regressions.trees import Trees
-from sim.policy.learners.smoother import Readings
+from sim.policy.learners.tuning.calibration import Calibration, calibrate
+from sim.policy.learners.tuning.smoother import Readings
 
 # A long log gives each learner only so many of its rows.
 _RIDGE_ROWS, _PROCESS_ROWS, _TUNING_ROWS, _TREE_ROWS = 200_000, 12_000, 2400, 16_000

@@ -13,7 +13,7 @@ import numpy as np
 from sim.arrays import Array
 from sim.policy.learners.nearby import Nearby
 from sim.policy.learners.ordering import ArmRows, spaced
-from sim.policy.learners.smoother import HABIT_ROWS, Readings, Smoother, familiarity, joined
+from sim.policy.learners.tuning.smoother import HABIT_ROWS, Readings, Smoother, familiarity, joined
 from sim.policy.search.local import Constants
 
 _SAMPLE, _ARM_SAMPLE = 4000, 200  # rows that are predicted, in all and at least for each arm

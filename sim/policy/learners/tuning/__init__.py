@@ -1,0 +1,1 @@
+"""How NW-LCB chooses its distance and its constants from a log."""

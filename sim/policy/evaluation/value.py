@@ -18,6 +18,7 @@ from sim.policy.assessment import Assessment
 
 _FOLDS = 10  # the best single action for each is chosen on the others
 _WAVERING = 2  # once for the covariances between rows, and once for the bias of having tuned on the same rows
+_PREDICTABLE = (0.5, 0.7)  # its likeliest action's mean chance, over which a logger comes to look deterministic
 _UNTRIED_ROWS = 2  # an action is untried where its chance would give it fewer rows than this in the whole log
 
 
@@ -210,8 +211,9 @@ def _weight_doubt(evidence: Evidence, population: Assessed, ratio: Array) -> flo
     """A standard error for what the inverse chances fail to correct, where the logger was nearly deterministic."""
     if evidence.trust is not None:
         # What looks like chance in a logger may be knowledge. Its worth is then about that of its known habits.
-        unexplained = float(1 - population.chances.max(axis=1).mean())
-        return evidence.trust * unexplained / 2
+        usual = float(population.chances.max(axis=1).mean())
+        suspicion = float(np.interp(usual, _PREDICTABLE, [0, 1]))
+        return suspicion * evidence.trust * (1 - usual) / 2
     # The weights have a mean of 1. If they fall short by far more than usual, some rare choices were never seen.
     chosen = evidence.assessed.chosen
     weights = ratio * (evidence.weights(chosen) + evidence.assessed.untried(chosen))

@@ -130,4 +130,4 @@ class Nearby:
             if (asks := arms == arm).any():
                 only_distance = np.append(np.inf, np.zeros(search.size))
                 distance[asks] = search.narrowest(points[asks], only_distance, lipschitz=1.0, beta=1.0).radius
-        return np.minimum(distance / typical, 1)
+        return np.asarray(np.minimum(distance / typical, 1))

@@ -1,8 +1,9 @@
 from tests.experiments.changes import Flip, SpotCheck, times
 
-SPOT_CHECK = SpotCheck({"dim": 1}, estimators=("nwlcb", "knn", "logger"))
+SPOT_CHECK = SpotCheck({"case": "d = 2, uniform logger"}, estimators=("nwlcb", "linlcb", "single"))
 CLAIMS = [
-    Flip("at most half", fails=times("nwlcb", 4)),
-    Flip("1.3 times", fails=times("nwlcb", 2)),
-    Flip("geometric", fails=times("knn", 0.2)),
+    Flip("on labelled tables", fails=times("blend", 1.5), holds=times("blend", 0.5)),
+    Flip("1.25 times", fails=times("blend", 1.5), holds=times("blend", 0.5)),
+    Flip("over all cases", fails=times("blend", 2)),
+    Flip("10% above", fails=times("blend", 2), holds=times("blend", 0.5)),
 ]

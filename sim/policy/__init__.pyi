@@ -11,7 +11,6 @@ from .generators import shifts as shifts
 from .generators.campaigns import AdaptiveLog as AdaptiveLog
 from .generators.campaigns import WeakSignal as WeakSignal
 from .generators.family import CellFamily as CellFamily
-from .generators.problems import CellFamily as CellFamily
 from .generators.problems import Contextual as Contextual
 from .learners import peers as peers
 from .learners.base import Learner as Learner

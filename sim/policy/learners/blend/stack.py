@@ -124,7 +124,8 @@ class _Problem:
         """The most probable weights of the `free` terms."""
         design = np.vstack([self.design[:, free] / noise, np.diag(1 / self.prior_sd[free])])
         observed = np.concatenate([response / noise, (self.prior_mean / self.prior_sd)[free]])
-        return np.asarray(lsq_linear(design, observed, bounds=(0, np.inf), method="bvls").x)
+        solution = lsq_linear(design, observed, bounds=(0, np.inf), method="bvls")
+        return np.asarray(solution.x.clip(0))  # it may round below 0
 
     def solve_curved(self, start: Array, rewards: Array, noise: float) -> _Curved:
         """The same for all terms and the arms' means together, when the reward is a `Curve` of the score."""

@@ -57,7 +57,9 @@ def test_policy_keeps_the_targets_rows_and_the_logs_labels(examples, cli):
     target.assign(customer="00" + target["customer"], action="old").to_csv("target.csv", index=False)
     assert cli(*POLICY, "--output", "out.csv", "--report", "r.html")[0] == 0
     written = pd.read_csv("out.csv", dtype=str, keep_default_na=False)
-    expected = sim.policy.NWLCB().fit(log[["age", "tenure"]], log["offer"], log["profit"]).predict(target)
+    expected = sim.policy.advise(log, target, action="offer", reward="profit", context=["age", "tenure"]).table[
+        "action"
+    ]
     assert written["action"].str.lstrip("'").tolist() == expected.tolist()
     assert set(written["action"]) == {"007", "None", "'=<i>$x^$"}
     assert (written["customer"].iloc[1], written["action_given"].iloc[1]) == ("001", "old")

@@ -122,11 +122,11 @@ def test_two_tables_must_share_their_units(column, in_experiment, in_history, ta
 
 
 def test_the_browser_draws_the_text_of_figures(cli):
-    log = logged(pd.DataFrame({"入会": pd.date_range("2024-01-01", periods=300)}), "gift").replace(
-        {"gift": "贈り物 <b>$\x1b$"}
-    )
+    log = logged(pd.DataFrame({"入会": pd.date_range("2024-01-01", periods=300)}), np.repeat(["gift", "none"], 150))
+    log = log.replace({"gift": "贈り物 <b>$\x1b$"})
     log.to_csv("log.csv", index=False)
     cli("policy", "log.csv", "log.csv", *flags(POLICY), "--context=入会", "--output=out.csv", "--report=page.html")
-    figure = re.search(r'data:image/svg\+xml;base64,([^"]+)', Path("page.html").read_text("utf-8"))[1]
+    figure = re.findall(r'data:image/svg\+xml;base64,([^"]+)', Path("page.html").read_text("utf-8"))[1]
     texts = {text.strip() for text in ElementTree.fromstring(b64decode(figure)).itertext()}
-    assert {"入会", "Jul", "贈り物 <b>$ $"} <= texts
+    assert {"入会", "贈り物 <b>$ $"} <= texts
+    assert any(text.startswith("2024-01-01 to ") for text in texts)

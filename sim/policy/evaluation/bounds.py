@@ -30,13 +30,14 @@ class Errors:
         weights = evidence.weights(evidence.assessed.chosen)
         if not weights.any():  # the policy never agrees with the logger, whose own actions must stand in
             weights = np.ones(len(weights))
+        weights = weights * ratio
         excess = -evidence.errors
         optimism = np.average(excess, weights=weights)
         return cls(
             optimism=float(optimism),
             optimism_se=float(np.linalg.norm(weights * (excess - optimism)) / weights.sum()),
             sd=float(np.sqrt(np.average((excess - optimism) ** 2, weights=weights))),
-            shortfall=float(np.quantile(excess - optimism, _QUANTILE, weights=weights * ratio, method="inverted_cdf")),
+            shortfall=float(np.quantile(excess - optimism, _QUANTILE, weights=weights, method="inverted_cdf")),
             signal=float(
                 np.sqrt(np.average(assessment.estimate.var(axis=0), weights=evidence.assessed.chances.mean(0)))
             ),

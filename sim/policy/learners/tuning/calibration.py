@@ -21,6 +21,7 @@ _FIRST_RATIO, _LEAST_RATIO, _MOST_RATIO = 0.5, 2**-6, 2**8
 _PATIENCE = 4  # the error is nearly unimodal, but noisy: look this many times past the best ratio
 _SLOPES = 3  # that the regression fits, beside its intercept
 _LEAST_NOISE = 1e-3
+_INFORMATIVE = 0.5  # a noise below this leaves most of the rewards explained
 _DIGITS = 9  # of the noise, so that rounding cannot decide between two ratios
 
 
@@ -47,7 +48,7 @@ class Calibration:
     smoother: Smoother
     noise: float
     coefficients: Coefficients
-    error: float = 1.0  # as `noise`, for the prediction that decisions use, with its pessimism
+    error: float = 1.0  # `noise`, and what the pessimism adds to it: the ratio minimises this
 
     def constants(self, reward_sd: float) -> Constants:
         """The width's constants in the rewards' own units."""
@@ -83,7 +84,10 @@ def calibrate(nearby: Nearby, by_arm: Mapping[int, ArmRows], beta: float, *, wit
         terms = np.column_stack([terms, -noise * readings.width])
         coefficients = _posterior_mean(terms, errors, noise)
         # Once the balls hold a row each, a larger ratio leaves `noise` as it is, while the width swamps the estimate.
-        error = float(np.std(errors - terms @ coefficients)) if with_habits else noise
+        # That does harm only where the estimates know much.
+        error = noise
+        if with_habits and noise < _INFORMATIVE:
+            error += (1 - noise / _INFORMATIVE) * max(float(np.std(errors - terms @ coefficients)) - noise, 0)
         return Calibration(smoother, round(noise, _DIGITS), coefficients, error=round(error, _DIGITS))
 
     best = attempt(_FIRST_RATIO)

@@ -31,6 +31,12 @@ def test_noise_is_not_personalised():
     assert np.mean(shares) > 0.9
 
 
+def test_more_columns_than_rows_do_not_betray_a_left_out_reward():
+    rng = np.random.default_rng(0)
+    logs = [(rng.normal(size=(60, 150)), rng.integers(2, size=60), rng.normal(size=60)) for _ in range(4)]
+    assert np.mean([Blend().fit(*log).recipe.weights.credence for log in logs]) < 0.5
+
+
 def test_a_logger_that_never_explored_is_followed():
     contexts = np.random.default_rng(0).uniform(-1, 1, (200, 2))
     chosen = decide(Blend(), contexts, (contexts[:, 0] > 0) * 1, np.ones(200), np.array([[-0.5, 0], [0.5, 0]]))

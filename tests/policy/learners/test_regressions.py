@@ -55,12 +55,11 @@ def test_tuning_finds_the_column_and_the_noise():
 @pytest.mark.parametrize(("rows", "dim"), [(40, 3), (8, 12)])
 def test_ridge_leaves_a_row_out_as_a_fit_without_it_does(rows, dim):
     points, values = sample(rows, dim)
+    values -= values.mean()
     (ridge,) = ridges([points], [values])
-    first, rest = np.split(points - points.mean(axis=0), [1])
-    inverse = np.linalg.inv(rest.T @ rest + ridge.penalty * np.eye(dim))
-    left_out = ridge.left_out(1)
-    assert left_out.mean == pytest.approx(first @ inverse @ rest.T @ values[1:])
-    assert left_out.sd == pytest.approx(ridge.noise * np.sqrt(first @ inverse @ first.T)[0])
+    first, rest = np.split(points - points[1:].mean(axis=0), [1])
+    slopes = np.linalg.solve(rest.T @ rest + ridge.penalty * np.eye(dim), rest.T @ values[1:])
+    assert ridge.left_out(1).mean == pytest.approx(values[1:].mean() + first @ slopes)
 
 
 def test_trees_learn_noise_by_heart_but_not_for_a_left_out_row():

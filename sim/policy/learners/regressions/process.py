@@ -19,6 +19,7 @@ from sim.policy.learners.regressions.base import Prediction
 
 _BLOCK = 160  # rows
 _PRIOR_SD = 1.0  # of a column's log precision around the others'
+_ROWS_PER_COLUMN = 5  # with fewer, that prior narrows
 _COMMON_PRIOR_SD = 3.0  # of their common level, and of the log of the noise ratio
 _BOUNDS = (-7, 7)
 _MOST_STEPS = 15
@@ -51,10 +52,12 @@ class Kernel:
         """The most probable kernel for all the samples, given about `most_rows` of their standardised rows."""
         blocks = _blocks(points, values, most_rows)
         dim = points[0].shape[1]
-        prior_sd = np.array([_COMMON_PRIOR_SD] * 2 + [_PRIOR_SD] * dim)
-        # Every column pulls on the common level, so the optimiser takes steps of a like size only in these units.
-        units = np.array([0.5, 0.5] + [1.0] * dim)
         rows = sum(len(block) for block, _ in blocks)
+        # With about as many columns as rows, lengths of their own would fit the noise, and left-out rows with it.
+        freedom = min(rows / (_ROWS_PER_COLUMN * dim), 1)
+        prior_sd = np.array([_COMMON_PRIOR_SD] * 2 + [_PRIOR_SD * freedom] * dim)
+        # Every column pulls on the common level, so the optimiser takes steps of a like size only in these units.
+        units = np.array([0.5, 0.5] + [freedom] * dim)
 
         def unpacked(logarithms: Array) -> tuple[Array, float]:
             log_noise_ratio, common, *columns = logarithms

@@ -57,8 +57,10 @@ class Ridge:
         """At its first rows, each predicted without itself."""
         values = self.values[:rows]
         mean, leverage = self._mean_and_leverage(self.points[:rows])
-        errors = (values - mean) / (1 - leverage)[:, None]
-        return Prediction(mean=values - errors, sd=self.noise * np.sqrt(leverage / (1 - leverage)))
+        # The row also counts in the centres. With more columns than rows, the others would betray it through them.
+        others_share = 1 - leverage - 1 / len(self.values)
+        errors = (values - mean) / others_share[:, None]
+        return Prediction(mean=values - errors, sd=self.noise * np.sqrt(leverage / others_share))
 
     def _mean_and_leverage(self, points: Array) -> tuple[Array, Array]:
         rotated = self.rotated
@@ -74,7 +76,8 @@ class Ridge:
 def ridges(points: Sequence[Array], values: Sequence[Array]) -> list[Ridge]:
     """A regression for each sample of points (rows, dim) and values (rows, outputs). They share a penalty."""
     samples = [_Rotated.of(*sample) for sample in zip(points, values, strict=True)]
-    rows, outputs = sum(map(len, values)), values[0].shape[1]
+    rows = sum(len(sample) - 1 for sample in values)  # centring takes one from each
+    outputs = values[0].shape[1]
 
     def variance(penalty: float) -> float:
         return max(sum(sample.residual(penalty) for sample in samples) / rows / outputs, _LEAST_RESIDUAL)

@@ -39,9 +39,13 @@ class Trees:
         for _ in range(min(pairs, max(_MOST_WORK // len(points), _FEW_PAIRS))):
             first_half = rng.permutation(len(points)) % 2 == 0
             for seen in (first_half, ~first_half):
+                rows, weights = np.flatnonzero(seen), None
+                if classes and 2 * classes > len(rows):
+                    # scikit-learn warns of so many labels, unless rows that count for nothing are added.
+                    rows, weights = np.tile(rows, 2), np.repeat([1.0, 0.0], len(rows))
                 tree = grower(min_samples_leaf=leaf, max_features=tried, random_state=rng)
                 with config_context(skip_parameter_validation=True):  # it would take longer than a small tree
-                    tree.fit(self.points[seen], values[seen], check_input=False)
+                    tree.fit(self.points[rows], values[rows], weights, check_input=False)
                 leaf_values = np.zeros((tree.tree_.node_count, self.outputs), np.float32)
                 leaf_values[:, tree.classes_ if classes else [0]] = tree.tree_.value[:, 0]
                 self.trees.append(tree.tree_)

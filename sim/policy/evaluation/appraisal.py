@@ -17,6 +17,7 @@ from sim.policy.learners.nearby import Nearby, Placement
 
 THIN = 10  # support is thin with fewer rows of the chosen action than this near a target
 MOST_PAIRS = 2_000_000  # of a target and an action, assessed at a time, which bounds the memory
+_UNTRIED_ROWS = 2  # a chance that gives an action fewer rows than this in the whole log is as good as none
 _FEWEST_ROWS = 40  # a shorter log cannot spare any
 
 
@@ -103,12 +104,13 @@ def _decide(model: Model, held_out: HeldOut | None, log: Log, targets: Array, li
     count = ceil(len(targets) * arms / MOST_PAIRS)
     batches = [slice(first, None, count) for first in range(count)]
     chosen, chance, untried = np.zeros(len(targets), np.int64), np.zeros(len(targets)), np.zeros(len(targets), bool)
+    least_chance = _least_chance(held_out, log) if held_out else 0.0
     assessments = []
     for rows in batches:
         contexts = np.ascontiguousarray(targets[rows])
         assessment = model.assess(contexts)
         chances = held_out.logger(contexts) if held_out else np.ones((len(contexts), arms))
-        batch = Assessed(limits.at(rows).apply(assessment), chances, model.pessimism, len(log.rewards))
+        batch = Assessed(limits.at(rows).apply(assessment), chances, model.pessimism, least_chance)
         chosen[rows] = batch.chosen
         chance[rows] = chances[np.arange(len(contexts)), batch.chosen]
         untried[rows] = batch.untried(batch.chosen)
@@ -118,12 +120,19 @@ def _decide(model: Model, held_out: HeldOut | None, log: Log, targets: Array, li
     return _Decisions(chosen=chosen, assessment=joined, chance=chance, untried=untried, sample=batch)
 
 
+def _least_chance(held_out: HeldOut, log: Log) -> float:
+    """Below this fitted chance an action counts as untried: no action was logged at even twice as much."""
+    of_logged = held_out.chances[np.arange(len(held_out.rows)), log.actions[held_out.rows]]
+    return max(float(of_logged.min()) / 2, _UNTRIED_ROWS / len(log.rewards))
+
+
 def _evidence(held_out: HeldOut, model: Model, log: Log, limits: Limits) -> Evidence:
     rows = held_out.rows
     actions = log.actions[rows]
     fitted = held_out.chances[np.arange(len(rows)), actions]
+    least_chance = _least_chance(held_out, log)
     return Evidence(
-        assessed=Assessed(limits.apply(held_out.assessment), held_out.chances, model.pessimism, len(log.rewards)),
+        assessed=Assessed(limits.apply(held_out.assessment), held_out.chances, model.pessimism, least_chance),
         actions=actions,
         rewards=log.rewards[rows] - limits.cost[actions],
         propensity=fitted if log.propensity is None else log.propensity[rows],

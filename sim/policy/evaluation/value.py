@@ -19,7 +19,6 @@ from sim.policy.assessment import Assessment
 _FOLDS = 10  # the best single action for each is chosen on the others
 _WAVERING = 2  # once for the covariances between rows, and once for the bias of having tuned on the same rows
 _PREDICTABLE = (0.5, 0.7)  # its likeliest action's mean chance, over which a logger comes to look deterministic
-_UNTRIED_ROWS = 2  # an action is untried where its chance would give it fewer rows than this in the whole log
 
 
 @dataclass(frozen=True)
@@ -48,7 +47,7 @@ class Assessed:
     assessment: Assessment  # (rows, arms), net of costs
     chances: Array  # (rows, arms): the logger's, as fitted
     pessimism: float
-    log_rows: int
+    least_chance: float  # an action with less is untried
 
     @cached_property
     def chosen(self) -> Array:
@@ -62,7 +61,7 @@ class Assessed:
 
     def untried(self, actions: Array) -> Array:
         """Where the logger all but never takes the given action."""
-        return np.asarray(_each(self.chances, actions) * self.log_rows < _UNTRIED_ROWS)
+        return np.asarray(_each(self.chances, actions) < self.least_chance)
 
     def direct(self, actions: Array) -> Array:
         """The estimates of the given actions. An untried one is taken to earn what the logger does."""

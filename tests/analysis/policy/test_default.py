@@ -82,6 +82,7 @@ def test_an_action_never_logged_near_a_target_is_thin_and_a_far_target_is_called
     assert near["thin_support"][near["x"] > 0.1].mean() > 0.95
     assert near["thin_support"][near["x"] < -0.1].mean() < 0.05
     assert far["thin_support"].all() and (far["lower_bound"] == log["profit"].min()).all()
+    assert advice.target_value.untried == pytest.approx(0.5, abs=0.1)
     assert "The log cannot speak for 5% of the targets" in repr(advice)
 
 

@@ -14,7 +14,7 @@ from sim.policy.learners.nearby import Placement
 def assessed(x):
     """The truth is 0 for arm 0, and x for arm 1. The estimates have the right sign, and are otherwise wrong."""
     estimate = np.column_stack([np.ones(len(x)), 1 + 3 * x])
-    return Assessed(Assessment(estimate, np.zeros(estimate.shape)), np.tile([0.7, 0.3], (len(x), 1)), 1, log_rows=600)
+    return Assessed(Assessment(estimate, np.zeros(estimate.shape)), np.tile([0.7, 0.3], (len(x), 1)), 1, least_chance=0)
 
 
 def test_both_intervals_cover_at_their_level_in_spite_of_a_wrong_model():

@@ -8,6 +8,7 @@ from matplotlib.figure import Figure
 from policy_looks import LOOKS
 
 from sim.report import (
+    OURS,
     CellResult,
     Look,
     Measured,
@@ -27,6 +28,10 @@ from sim.report.looks import BLACK, BROWN, GREEN, OLIVE, ORANGE, PINK
 report = Report(
     "The default learner against its rivals",
     "Without being told anything, is the blend behind sim policy ever far from the best learner for the problem?",
+    design="The blend is our default learner, a weighted mix of NW-LCB and several regressions. It meets each rival "
+    "on simulated rewards and on labelled tables, where an action is a guess of the label. The loggers range from "
+    "uniform to nearly optimal.",
+    source=OURS,
     axes=("case", "problem", "n", "dim", "table", "label", "logger"),
     looks=LOOKS
     | {
@@ -61,7 +66,7 @@ def geometric_mean(ratios: Sequence[Measured]) -> Measured:
 
 def within(cell: CellResult, names: Sequence[str], factor: float) -> Verdict:
     """Whether the blend's SubOpt is at most `factor` times that of the best of these."""
-    what = f"in the case '{cell['case']}', its SubOpt over that of '{label(best_of(cell, names))}'"
+    what = f"in the case “{cell['case']}”, the ratio of its SubOpt to that of “{label(best_of(cell, names))}”"
     return at_most(what, over_best(cell, names), factor)
 
 
@@ -112,29 +117,27 @@ def table(run: Run) -> pd.DataFrame:
     )
 
 
-@report.claim("Ours: on labelled tables, the blend's SubOpt is at most 0.85 of the best rival's, as a geometric mean")
+@report.claim("On labelled tables, the blend's SubOpt is at most 0.85 of the best rival's, as a geometric mean")
 def on_tables(run: Run) -> Verdict:
     """Over the tables and their loggers."""
     ratios = [over_best(cell, RIVALS) for cell in run.cells if cell["table"]]
-    return at_most("its SubOpt over the best rival's", geometric_mean(ratios), 0.85)
+    return at_most("the ratio of its SubOpt to the best rival's", geometric_mean(ratios), 0.85)
 
 
-@report.claim(
-    "Ours: in every case, the blend's SubOpt is at most 1.25 times the best rival's, copying the logger included"
-)
+@report.claim("In every case, the blend's SubOpt is at most 1.25 times the best rival's, copying the logger included")
 def never_far_behind(run: Run) -> Verdict:
     """Against all the rivals."""
     return every(within(cell, RIVALS, 1.25) for cell in run.cells)
 
 
-@report.claim("Ours: over all cases, the blend beats the best learner that uses the rewards, as a geometric mean")
+@report.claim("Over all cases, the blend beats the best learner that uses the rewards, as a geometric mean")
 def on_average(run: Run) -> Verdict:
     """Against all but copying the logger."""
     ratios = [over_best(cell, (*REGRESSIONS, "nwlcb")) for cell in run.cells]
-    return at_most("its SubOpt over the best such learner's", geometric_mean(ratios), 1)
+    return at_most("the ratio of its SubOpt to the best such learner's", geometric_mean(ratios), 1)
 
 
-@report.claim("Ours: in every case, the blend's SubOpt is at most 10% above that of NW-LCB on its own")
+@report.claim("In every case, the blend's SubOpt is at most 10% above that of NW-LCB on its own")
 def beside_nwlcb(run: Run) -> Verdict:
     """Against the learner that it contains."""
     return every(within(cell, ["nwlcb"], 1.1) for cell in run.cells)

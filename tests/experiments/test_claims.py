@@ -86,6 +86,14 @@ def test_every_claim_is_seen_to_hold_and_to_fail(name):
             assert judged.verdict == expected, judged
 
 
+@pytest.mark.parametrize("name", STUDIES)
+def test_a_report_gives_its_design_and_the_source_of_every_claim_and_figure(name):
+    report = load_report(Run(loaded(name), cells=()))
+    assert report.question
+    assert report.design
+    assert [part.name for part in (*report.claims, *report.figures) if part.source is None] == []
+
+
 def findings(name, change):
     run = changed_run(name, change)
     return " ".join(finding.make(run) for finding in load_report(run).findings)

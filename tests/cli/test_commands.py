@@ -47,7 +47,7 @@ def test_ate_matches_the_python_call(examples, cli):
     )
     assert status == 0
     pd.testing.assert_frame_equal(pd.DataFrame(json.loads(output)["estimators"]).T, result.table, check_names=False)
-    assert Path("r.html").read_text("utf-8").count("data:image/png") == 3
+    assert Path("r.html").read_text("utf-8").count("data:image/svg+xml") == 3
 
 
 def test_policy_keeps_the_targets_rows_and_the_logs_labels(examples, cli):

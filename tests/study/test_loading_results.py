@@ -91,7 +91,7 @@ def test_the_raw_file_stands_in_for_the_archive(write):
 
 
 def test_a_large_study_saves_only_its_sums_and_keeps_its_recorded_quantiles(mine, monkeypatch):
-    monkeypatch.setattr(saving, "_MOST_SAVED_UNASKED", 0)
+    monkeypatch.setattr(saving, "MOST_KEPT_UNASKED", 0)
     fresh = sim.run(mine, ["measures=[median_mse]"])
     folder = next(Path("results").iterdir())
     assert (folder / "run.zip").stat().st_size < 8000

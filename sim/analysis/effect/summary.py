@@ -17,6 +17,7 @@ from sim.ate.combining.means import ArmMeans
 from sim.ate.combining.rules import Rule
 from sim.ate.estimators import BoundedBias, Data, Efficient, Weighted
 from sim.ate.recipe import Recipe
+from sim.errors import require
 from sim.estimates import Estimate
 
 
@@ -44,7 +45,7 @@ def summarise(
             efficient = Efficient(**recipe.options)
             row = efficient(data)
             rows[name] = _numbers(row, efficient.p_value(data, row), scale)
-    for name, rule in (rules or {}).items():
+    for name, rule in _checked(rules or {}).items():
         rows[name] = combined(Weighted(rule, **recipe.options))
     if max_bias is not None:
         rows[BOUNDED.name] = combined(BoundedBias(max_bias, **recipe.options))
@@ -56,6 +57,16 @@ def summarise(
     if not diagnostics.overlap:
         table.loc[names_that_hold("unbiased")] = nan  # they would be pure extrapolation
     return Result(table=table, diagnostics=diagnostics, batch=base)
+
+
+def _checked(rules: Mapping[str, Rule]) -> Mapping[str, Rule]:
+    require(isinstance(rules, Mapping), "rules", rules, "a dictionary, such as {'pretest': sim.ate.Pretest()}")
+    for name, rule in rules.items():
+        is_function = callable(rule) and not isinstance(rule, type)
+        require(is_function, "rules", {name: rule}, "functions or instances, such as sim.ate.Pretest()")
+        is_for_studies = isinstance(rule, Recipe)
+        require(not is_for_studies, "rules", {name: rule}, "bare rules, without a study's Weighted or Customary")
+    return rules
 
 
 def means_table(means: ArmMeans, result: Result) -> pd.DataFrame:

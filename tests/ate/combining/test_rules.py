@@ -5,6 +5,7 @@ import pytest
 from scipy.optimize import minimize_scalar
 from scipy.stats import foldnorm, norm
 
+import sim
 from experiments.ate_bound import least_risk_at_zero
 from sim import InputError
 from sim.ate import BaseEstimates, Capped, Fixed, Lasso, Minimax, NonPessimistic, Pessimistic, Trial, Weighted, combine
@@ -159,3 +160,18 @@ def test_identical_base_estimates_give_the_experiments_interval():
 def test_impossible_numbers_are_named(numbers, name):
     with pytest.raises(InputError, match=name):
         combine(*numbers)
+
+
+@pytest.mark.parametrize(
+    ("rules", "remedy"),
+    [
+        ([sim.ate.Pretest()], "a dictionary"),
+        ({"own": "pretest"}, "functions or instances"),
+        ({"own": sim.ate.Pretest}, "functions or instances"),
+        ({"own": sim.ate.Customary(sim.ate.Pretest())}, "bare rules"),
+        ({"own": sim.ate.Weighted(sim.ate.Pretest())}, "bare rules"),
+    ],
+)
+def test_what_is_not_a_weight_rule_is_refused(rules, remedy):
+    with pytest.raises(InputError, match=remedy):
+        combine(0, 0, 4, 3, 2, rules=rules)

@@ -144,7 +144,8 @@ def estimate_value(evidence: Evidence, targets: Targets | None = None) -> Value:
         unknown = min(scores.untried + (targets.outside if targets else 0), 1) * evidence.rewards.std()
         return mean(scores), sqrt(variance + more_variance + unknown**2)
 
-    merits, overall = _single_merits(evidence, ratio)
+    offered = np.isfinite(population.assessment.width).any(axis=0)
+    merits, overall = _single_merits(evidence, ratio, offered)
     policy = scores(population.chosen, held.chosen)
     single = scores(population.first_allowed(merits), held.first_allowed(merits))
     logger = _Scores(population.expected, evidence.rewards - held.expected, untried=0.0)
@@ -170,7 +171,7 @@ def estimate_value(evidence: Evidence, targets: Targets | None = None) -> Value:
         logger_se=logger_se,
         gain=gain,
         gain_se=gain_se,
-        single_action=int(np.where(np.isfinite(population.assessment.width).any(axis=0), overall, -np.inf).argmax()),
+        single_action=int(overall.argmax()),
         single=single_mean,
         single_se=single_se,
         gain_over_single=gain_over_single,
@@ -180,12 +181,29 @@ def estimate_value(evidence: Evidence, targets: Targets | None = None) -> Value:
     )
 
 
-def _single_merits(evidence: Evidence, ratio: Array) -> tuple[Array, Array]:
-    """What each action would earn in all, if everyone got it: (folds, arms) without each fold, and (arms,)."""
-    scores = evidence.assessed.assessment.estimate.copy()
-    scores[np.arange(len(scores)), evidence.actions] += evidence.weights(evidence.actions) * evidence.errors
+def _single_merits(evidence: Evidence, ratio: Array, offered: Array) -> tuple[Array, Array]:
+    """The merits by which `first_allowed` gives the best single action: (folds, arms) without each fold, and (arms,).
+
+    A single action goes to everyone who may have it, and the others get their allowed action that earns most in all.
+    The best is the one with which all of them together earn most. It must be among the `offered` (arms,).
+    """
+    held, rows = evidence.assessed, np.arange(len(ratio))
+    scores = held.assessment.estimate.copy()
+    scores[rows, evidence.actions] += evidence.weights(evidence.actions) * evidence.errors
+    merits = _sums_without_each_fold(scores, ratio)
+
+    otherwise = _each(scores, held.first_allowed(merits[:_FOLDS]))
+    within_limits = np.where(np.isfinite(held.assessment.width), scores, otherwise[:, None])
+    earned = np.where(offered, _sums_without_each_fold(within_limits, ratio), -np.inf)
+    merits[np.arange(len(merits)), earned.argmax(axis=1)] = np.inf
+    return merits[:_FOLDS], merits[_FOLDS]
+
+
+def _sums_without_each_fold(scores: Array, ratio: Array) -> Array:
+    """The weighted sum of each arm's scores, (folds + 1, arms). The last row leaves out nothing."""
     by_fold = np.array([ratio[fold::_FOLDS] @ scores[fold::_FOLDS] for fold in range(_FOLDS)])
-    return by_fold.sum(axis=0) - by_fold, by_fold.sum(axis=0)
+    total = by_fold.sum(axis=0)
+    return np.vstack([total - by_fold, total])
 
 
 def _wavering_variance(evidence: Evidence, ratio: Array) -> float:

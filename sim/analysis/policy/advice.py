@@ -98,7 +98,7 @@ def advise(
     with threadpool_limits(1, "blas"):  # its threads would only compete with the learner's
         policy = logged.learn(learner)
         appraisal = appraise(learner, policy.model, numbers, targets, limits, unseen.rows)
-        drivers = decision_drivers(policy, targets, logged.contexts, limits.cost)
+        drivers = decision_drivers(policy, targets, logged.contexts, limits)
     added = {
         "action": policy.actions[appraisal.chosen],
         "estimate": appraisal.estimate,

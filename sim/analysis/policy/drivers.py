@@ -11,17 +11,22 @@ _ROWS = 400
 _MOST_COLUMNS = 8  # that are shuffled
 
 
-def decision_drivers(policy: FittedPolicy, targets: Array, log: Array, cost: Array) -> dict[str, float]:
+def decision_drivers(policy: FittedPolicy, targets: Array, log: Array, limits: Limits) -> dict[str, float]:
     """The share of the decisions that change when a column is shuffled, from the largest. Zeros are left out.
 
-    Logged contexts make up for too few targets. Of many columns, those are tried that a tree finds most telling.
+    Logged contexts make up for too few targets, whose `limits` they take in turn. Of many columns, those are tried
+    that a tree finds most telling.
     """
     from sklearn.tree import DecisionTreeClassifier
 
-    def decide(contexts: Array) -> Array:
-        return Limits(cost).apply(policy.model.assess(contexts)).choose(policy.model.pessimism)
+    sampled = spaced(len(targets), _ROWS)
+    contexts = np.concatenate([targets[sampled], log[spaced(len(log), _ROWS)]])[:_ROWS]
+    lenders = np.resize(sampled, len(contexts))
 
-    contexts = np.concatenate([targets[spaced(len(targets), _ROWS)], log[spaced(len(log), _ROWS)]])[:_ROWS]
+    def decide(copies: Array) -> Array:
+        own_limits = limits.at(np.resize(lenders, len(copies)))
+        return own_limits.apply(policy.model.assess(copies)).choose(policy.model.pessimism)
+
     chosen = decide(contexts)
     if len(set(chosen)) == 1:
         return {}

@@ -70,7 +70,7 @@ def solve(
         metric: Any that `sim.simulate` gives.
         equals: The value to reach.
         settings: The generator's other arguments.
-        replications: Roughly how many in all. Four times as many halve the interval.
+        replications: Roughly how many in all, and at least 2,000. Four times as many halve the interval.
         seed: Fixes every random number.
         jobs: Worker processes; by default, one a core. The answer does not depend on it.
         score: As for `sim.simulate`.
@@ -115,7 +115,9 @@ def solve(
                 block=_block_for(each),
             )
         runs.append(run)
-        return _points(run, "the estimator", key, metric)
+        # Every group has a block here. One that failures have emptied adds nothing, and the others give the error.
+        points = _points(run, "the estimator", key, metric)
+        return [point._replace(result=replace(point.result, complete=True)) for point in points]
 
     crossing = search(measure, Crossing([], equals, key, metric), low, high, replications)
     if failures := [failure for run in runs for failure in run.failures]:

@@ -108,3 +108,13 @@ def test_the_interval_covers_the_root(chance, between, exact):
 
     roots = [search(measure, Crossing([], 0.8, "x", "power"), *between, 20_000).root() for _ in range(150)]
     assert np.mean([low <= exact <= high for low, high in map(Measured.interval, roots)]) > 0.89  # 95%, less 3 errors
+
+
+def test_failed_replications_leave_an_interval():
+    def mean_of_rest(data):
+        return np.nan if data[0] > 1 else data[1:].mean()
+
+    with pytest.warns(UserWarning, match="replications failed"):
+        found = sim.solve(normal, mean_of_rest, between=(3, 100), metric="mse", equals=0.08, replications=2000, jobs=1)
+    assert 0 < found.root.se < 1
+    assert abs(found.root.value - 13.5) < 4 * found.root.se  # the MSE is 1 / (n − 1)

@@ -93,7 +93,8 @@ def judge(run: Run, report: Report, errors: list[str]) -> Iterator[JudgedClaim]:
         for where, sliced in slices.items():
             verdict = _verdict(claim, sliced, errors)
             if failed := sum(failure.times for failure in sliced.failures):
-                verdict = verdict.noting(f"{failed:,} failed replications are left out")
+                whose = ", ".join(dict.fromkeys(failure.estimator for failure in sliced.failures))
+                verdict = verdict.noting(f"{failed:,} failed replications are left out, of {whose}")
             yield _judged(_placed(claim.name, where), verdict, claim.source)
 
 

@@ -95,11 +95,19 @@ class Cells:
         return f"{str(self.column.iloc[place])[:60]!r} in row {self.column.index[place]}"
 
     def _refuse(self, faulty: NDArray[np.bool_], expected: str, kind: Kind) -> NoReturn:
+        first = int(faulty.argmax())
+        remedy = "Correct or empty such cells"
+        if expected == "number" and self._is_number_with_some_mark(first):
+            remedy = "Its decimal mark is not the one that the table is read with; use one mark in every column"
         fault = (
             f"{self.where} has {counted(int(faulty.sum()), 'cell')} with no {expected}; "
-            f"the first is {self.cell(int(faulty.argmax()))}. Correct or empty such cells"
+            f"the first is {self.cell(first)}. {remedy}"
         )
         raise InputError(f"{fault}; or, {IF_LABELS}" if kind == "either" else fault)
+
+    def _is_number_with_some_mark(self, place: int) -> bool:
+        assert self.text is not None
+        return any(not parse(self.text[place : place + 1], mark).is_text[0] for mark in ".,")
 
     def _refuse_dates(self) -> NoReturn:
         raise InputError(

@@ -46,7 +46,8 @@ class Table:
         frame: The user's data.
         role: What messages call it, unless it was read from a file.
         kinds: How to read each column. `either` is numbers, dates or labels, as its cells suggest.
-        drop_missing: Whether to drop the rows that lack a value, rather than refuse them.
+        drop_missing: Whether to drop the rows that lack a value, rather than refuse them. None refuses them too,
+            for a caller that has no such option.
         decimal: The decimal mark of numbers in text. By default the cells must show it.
         date_order: "dmy" or "mdy", for dates such as 01/02/2024. By default the cells must show it.
         totals: Whether to "drop" or "keep" rows that seem to be totals. By default, they are left out if that is
@@ -65,7 +66,7 @@ class Table:
         role: str,
         kinds: Mapping[str, Kind],
         *,
-        drop_missing: bool = False,
+        drop_missing: bool | None = None,
         decimal: str | None = None,
         date_order: DateOrder | None = None,
         totals: TotalsChoice | None = None,
@@ -198,24 +199,28 @@ class Table:
         self.remarks.append(f"{self.source}: left out {counted(len(numbers), 'row')} of totals (row {shown}).")
         self._keep(~np.isin(np.arange(len(self)), found.rows))
 
-    def _complete_rows(self, given: Mapping[str, pd.Series], drop_missing: bool) -> NDArray[np.bool_]:
+    def _complete_rows(self, given: Mapping[str, pd.Series], drop_missing: bool | None) -> NDArray[np.bool_]:
         complete = np.ones(len(self), bool)
         for name, column in self.columns.items():
             present = column.codes >= 0 if isinstance(column, Labels) else np.isfinite(column)
             if not drop_missing and not present.all():
-                raise InputError(self._missing_in_words(name, given[name], present))
+                raise InputError(
+                    self._missing_in_words(name, given[name], present, has_option=drop_missing is not None)
+                )
             complete &= present
         return complete
 
-    def _missing_in_words(self, name: str, given: pd.Series, present: NDArray[np.bool_]) -> str:
+    def _missing_in_words(self, name: str, given: pd.Series, present: NDArray[np.bool_], *, has_option: bool) -> str:
         row = self.index[int(present.argmin())]
         value = given.loc[[row]].iloc[0] if given.index.is_unique else None
         written = value.strip() if isinstance(value, str) else ""
         first = f"{written!r} in row {row}" if written else f"in row {row}"
         words = (
             f"{self.source}: column {name!r} has {counted(int((~present).sum()), 'missing or infinite value')}; "
-            f"the first is {first}. Fix them, or drop those rows with {argument('drop_missing', True)}"
+            f"the first is {first}. Fix them, or drop those rows"
         )
+        if has_option:
+            words += f" with {argument('drop_missing', True)}"
         if written == "NA" and self.kinds[name] == "either" and isinstance(self.columns[name], Labels):
             words += f". If 'NA' is a label, name the column in {argument('categorical')}"
         return words

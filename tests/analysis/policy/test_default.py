@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from sim import InputError
-from sim.policy import advise
+from sim.policy import NWLCB, advise
 
 COLUMNS = {"action": "offer", "reward": "profit", "context": ["x", "member"]}
 
@@ -132,3 +132,34 @@ def test_a_degenerate_log_gives_logged_actions_and_finite_columns(rows, profit):
 def test_bad_input_is_named(tables, settings, message):
     with pytest.raises(InputError, match=message):
         advise(*tables, **COLUMNS, **settings)
+
+
+def test_the_best_single_action_is_best_once_those_who_cannot_have_it_count(tables):
+    """A gift is best for all, but those who may have it are the very ones who gain more from a discount."""
+    log, target = tables
+    advice = advise(log, target.assign(low=target["x"] < 0.5), **COLUMNS, available={"gift": "low"})
+    assert advice.target_value.single_action == "discount"
+    assert advice.target_value.single == pytest.approx(1, abs=0.04)
+    assert advice.target_value.gain_over_single == pytest.approx(0, abs=0.03)
+
+
+def test_no_column_drives_decisions_that_are_forced(tables):
+    log, target = tables
+    advice = advise(log, target.assign(only="nothing"), **COLUMNS, available="only")
+    assert advice.diagnostics.drivers == {}
+
+
+def test_columns_with_different_decimal_marks_are_refused_for_that(tables):
+    log, target = tables
+    written = log.astype({"x": str}).assign(profit=log["profit"].map(lambda value: f"{value:.2f}".replace(".", ",")))
+    with pytest.raises(InputError, match="use one mark in every column"):
+        advise(written, target, **COLUMNS)
+
+
+def test_a_refusal_of_missing_values_names_only_an_option_that_exists(tables):
+    log, target = tables
+    gappy = log.assign(x=log["x"].mask(log.index == 3))
+    with pytest.raises(InputError, match="drop those rows with drop_missing=True"):
+        advise(gappy, target, **COLUMNS)
+    with pytest.raises(InputError, match=r"drop those rows$"):
+        NWLCB().fit(gappy[["x"]], gappy["offer"], gappy["profit"])

@@ -144,7 +144,7 @@ def estimate_value(evidence: Evidence, targets: Targets | None = None) -> Value:
         unknown = min(scores.untried + (targets.outside if targets else 0), 1) * evidence.rewards.std()
         return mean(scores), sqrt(variance + more_variance + unknown**2)
 
-    offered = np.isfinite(population.assessment.width).any(axis=0)
+    offered = np.asarray(np.isfinite(population.assessment.width).any(axis=0))
     merits, overall = _single_merits(evidence, ratio, offered)
     policy = scores(population.chosen, held.chosen)
     single = scores(population.first_allowed(merits), held.first_allowed(merits))

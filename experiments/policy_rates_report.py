@@ -58,13 +58,14 @@ def worst_cases(run: Run, names: Sequence[str], panels: Sequence[Setting]) -> Fi
 @report.figure(
     "headline",
     "The worst-case loss as the log grows, in the setting where NW-LCB is furthest from the theorem's rate. Greedy is "
-    "the same rule without pessimism, Sharp is our variant, and no rule can be below the floor.",
+    "the same rule without pessimism, Sharp is our variant, and no rule can be below the floor. A fixed bandwidth "
+    "never adapts to n, yet it can be a little better at these sizes.",
     source="Theorem 1, on our instances",
 )
 def headline(run: Run) -> Figure:
     """One panel of the main figure, without the ceiling."""
     furthest = max(settings(run), key=shortfall)
-    return worst_cases(run, ["greedy", "nwlcb", "sharp", "floor"], [furthest])
+    return worst_cases(run, ["greedy", "fixed", "nwlcb", "sharp", "floor"], [furthest])
 
 
 def shortfall(setting: Setting) -> float:

@@ -85,10 +85,11 @@ def command(
         click.echo(json.dumps(result.to_dict(), indent=2))
         return
     from sim.cli import terminal
+    from sim.files.text import as_text
 
     terminal.show_paragraphs(result.paragraphs(everything=everything))
-    terminal.show_table(result.display(everything=everything))
+    terminal.show_table(as_text(result.display(everything=everything)))
     if not everything:
         terminal.say("edo is the experiment alone, and pessi is the answer above. --all shows the other rules.")
     elif not result.balance.empty:
-        terminal.show_table(result.balance_display())
+        terminal.show_table(as_text(result.balance_display()))

@@ -29,7 +29,7 @@ def command(log: Path, output: Path, **settings: Any) -> None:
 
     from sim.ate import fit_market
     from sim.files.read import read_table
-    from sim.files.write import write_text
+    from sim.files.whole import write_text
 
     options.keep_existing([output])
     require(output.suffix == ".yaml", "output", str(output), "a name that ends in .yaml")

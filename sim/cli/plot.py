@@ -41,7 +41,7 @@ def command(
 
     KEY=VALUE keeps only the cells with that value.
     """
-    from sim.files.write import replacing
+    from sim.files.whole import replacing
     from sim.finished import load
     from sim.report.style import encoded
 

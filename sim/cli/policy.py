@@ -87,7 +87,8 @@ def command(log: Path, target: Path, output: Path, as_json: bool, report: Path |
         click.echo(json.dumps(advice.to_dict(), indent=2, default=str))
         return
     from sim.cli import terminal
+    from sim.files.text import as_text
 
     terminal.show_paragraphs(advice.paragraphs())
-    terminal.show_table(advice.actions)
+    terminal.show_table(as_text(advice.actions))
     terminal.say(f"Wrote {output}")

@@ -32,14 +32,13 @@ def command(study: str, overrides: tuple[str, ...], out: Path, quick: bool, fres
 
     from sim import running
     from sim.cli import terminal
-    from sim.report.rounding import rounded
     from sim.study.execution.runner import simulate
 
     folder = running.output_folder(out, quick)
     finished = simulate(loaded, folder, fresh=fresh, raw=raw)
     section, folders, _ = running.write(finished, folder, raw=raw)
     if section.tables:
-        terminal.show_table(rounded(section.tables[0].frame))
+        terminal.show_table(section.tables[0].text)
     terminal.show_verdicts([section], evidence=True)
     blocks = sum(cell.blocks for cell in finished.cells)
     reused = "; the store had the rest" if finished.computed < blocks else ""

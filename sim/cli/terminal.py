@@ -8,12 +8,10 @@ from rich.console import Console
 from rich.table import Column, Table
 from rich.text import Text
 
-from sim.files.text import as_text
+from sim.files.text import TextTable
 from sim.study.results.remarks import remarks
 
 if TYPE_CHECKING:
-    import pandas as pd
-
     from sim.report.section import Section
     from sim.study.results.run import Run
 
@@ -31,21 +29,20 @@ def show_paragraphs(paragraphs: Sequence[str]) -> None:
     Console(width=min(Console().width, 100)).print(Text("\n\n".join(paragraphs)))
 
 
-def show_table(frame: "pd.DataFrame") -> None:
+def show_table(text: TextTable) -> None:
     """Print the first rows of a table."""
-    header, rows, numeric = as_text(frame.head(_MOST_ROWS))
     columns = [
         Column(Text(name), justify="right" if right else "left", no_wrap=True)
-        for name, right in zip(header, numeric, strict=True)
+        for name, right in zip(text.header, text.numeric, strict=True)
     ]
     table, console = Table(*columns, box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True), Console()
-    for row in rows:
+    for row in text.rows[:_MOST_ROWS]:
         table.add_row(*(Text(cell, _COLOURS.get(cell, "")) for cell in row))
     # A table too wide for the terminal is better scrolled than folded.
     console.width = max(console.width, console.measure(table, options=console.options.update_width(10**4)).maximum)
     console.print(table)
-    if len(frame) > _MOST_ROWS:
-        say(f"… and {len(frame) - _MOST_ROWS:,} more rows")
+    if len(text.rows) > _MOST_ROWS:
+        say(f"… and {len(text.rows) - _MOST_ROWS:,} more rows")
 
 
 def show_verdicts(sections: "Sequence[Section]", *, evidence: bool) -> None:

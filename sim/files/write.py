@@ -1,38 +1,17 @@
-"""Files that appear whole or not at all, and CSV that a spreadsheet will not run."""
+"""Write tables: CSV that a spreadsheet will not run, and Parquet."""
 
 import json
-import os
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable
 from pathlib import Path
 
 import pandas as pd
 import pyarrow as pa
 
+from sim.files.whole import replacing
+
 TABLE_SUFFIXES = (".csv", ".tsv", ".parquet")
 # A cell that a spreadsheet would take for a formula. A signed number, or a sign alone, is harmless.
 _FORMULA = r"\s*(?:[=@]|[+-](?![\d.,]*(?:[eE][+-]?\d+)?%?$))|[\t\r]"
-
-
-@contextmanager
-def replacing(path: Path) -> Iterator[Path]:
-    """A draft that takes the place of `path` once it is complete."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_name(f".{os.getpid()}.{path.name}")
-    try:
-        yield draft
-        draft.replace(path)
-    except OSError as error:
-        error.filename = str(path)
-        raise
-    finally:
-        draft.unlink(missing_ok=True)
-
-
-def write_text(text: str, path: Path) -> None:
-    """Write UTF-8 text."""
-    with replacing(path) as draft:
-        draft.write_text(text, "utf-8")
 
 
 def _defused(values: pd.Series) -> pd.Series:

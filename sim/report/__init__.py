@@ -1,36 +1,6 @@
 """Figures, tables, claims and pages, from finished runs."""
 
-from sim.report.claims import Verdict, at_least, at_most, between, both, every, some
-from sim.report.looks import Latex, Look, label
-from sim.report.parts import OURS, Report, Source
-from sim.report.style import Plot, plain
-from sim.report.wording import said
-from sim.study.results.cells import CellResult
-from sim.study.results.jackknife import Measured, jackknife, log_slope
-from sim.study.results.run import Run
-from sim.study.results.tally import Missing
+import lazy_loader
 
-__all__ = [
-    "OURS",
-    "CellResult",
-    "Latex",
-    "Look",
-    "Measured",
-    "Missing",
-    "Plot",
-    "Report",
-    "Run",
-    "Source",
-    "Verdict",
-    "at_least",
-    "at_most",
-    "between",
-    "both",
-    "every",
-    "jackknife",
-    "label",
-    "log_slope",
-    "plain",
-    "said",
-    "some",
-]
+# The names are listed in __init__.pyi. Each is imported on first use, so that a process loads only what it needs.
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -7,7 +7,7 @@ import pandas as pd
 
 from sim.errors import InputError, argument, require
 from sim.files.text import as_text
-from sim.files.write import write_text
+from sim.files.whole import write_text
 from sim.report.rounding import rounded
 from sim.report.selection import FAILURES, Labels, Names, Selection, listed
 from sim.report.tables import as_latex, as_markdown

@@ -14,8 +14,7 @@ from matplotlib.figure import Figure
 from PIL import Image
 
 from sim.files.text import as_text
-from sim.files.write import write_text
-from sim.report.rounding import rounded
+from sim.files.whole import write_text
 from sim.report.style import house_style
 from sim.report.wording import tally
 
@@ -71,7 +70,7 @@ def write_page(template: str, path: Path, **values: Any) -> None:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    pages.filters |= {"data_url": _data_url, "as_text": as_text, "rounded": rounded, "tally": tally}
+    pages.filters |= {"data_url": _data_url, "as_text": as_text, "tally": tally}
     write_text(pages.get_template(f"{template}.html").render(**values), path)
 
 

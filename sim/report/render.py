@@ -10,7 +10,9 @@ from pathlib import Path
 import pandas as pd
 
 from sim.errors import InputError
-from sim.files.write import replacing, write_csv
+from sim.files.text import as_text
+from sim.files.whole import replacing
+from sim.files.write import write_csv
 from sim.report.claims import Verdict
 from sim.report.default import default_figure, default_table
 from sim.report.design import setup_of, size_of
@@ -19,14 +21,14 @@ from sim.report.page import write_page
 from sim.report.parts import OURS, Part, Report, Source
 from sim.report.plots.panels import note_failures
 from sim.report.rates import rate_report
-from sim.report.section import CaptionedFigure, CaptionedTable, JudgedClaim, Section
+from sim.report.rounding import rounded
+from sim.report.section import PAGE, CaptionedFigure, CaptionedTable, JudgedClaim, Section
 from sim.report.style import encoded, house_style
 from sim.report.tables import with_flat_header, write_table
 from sim.report.wording import sentence
 from sim.study.results.run import Failure, Run
 from sim.study.results.tally import Missing
 
-PAGE = "report.html"
 _MOST_SLICES = 12
 
 
@@ -175,7 +177,7 @@ class _Writer:
         frame = part.make(run)
         write_table(frame, self.results / part.name)
         if part.caption:
-            self.section.tables.append(CaptionedTable(with_flat_header(frame), part.caption))
+            self.section.tables.append(CaptionedTable(as_text(rounded(with_flat_header(frame))), part.caption))
 
 
 def _write_own_parts(run: Run, report: Report, writer: _Writer) -> None:

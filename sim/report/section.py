@@ -1,12 +1,16 @@
-"""What was made for one run, as plain records of text, paths and data frames."""
+"""What was made for one run, as plain records of text and paths."""
 
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
-import pandas as pd
-
+from sim.files.text import TextTable
 from sim.report.claims import Outcome
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+PAGE = "report.html"
 
 
 class CaptionedFigure(NamedTuple):
@@ -20,7 +24,7 @@ class CaptionedFigure(NamedTuple):
 class CaptionedTable(NamedTuple):
     """A table for the page."""
 
-    frame: pd.DataFrame
+    text: TextTable
     caption: str
 
 
@@ -53,7 +57,9 @@ class Section:
     looks: dict[str, Any] = field(default_factory=dict)  # of the estimators, as they are saved
 
     @property
-    def verdicts(self) -> pd.DataFrame:
+    def verdicts(self) -> "pd.DataFrame":
         """The claims, as in claims.csv. It has columns for sources only if some claim has one."""
+        import pandas as pd
+
         frame = pd.DataFrame(self.claims, columns=JudgedClaim._fields)
         return frame if frame["source"].any() else frame.drop(columns=["source", "kind"])

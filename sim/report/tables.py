@@ -10,7 +10,8 @@ from typing import NamedTuple
 import pandas as pd
 
 from sim.files.text import as_text
-from sim.files.write import write_csv, write_text
+from sim.files.whole import write_text
+from sim.files.write import write_csv
 from sim.report.looks import Latex
 from sim.report.rounding import rounded
 from sim.study.results.jackknife import Measured

@@ -94,9 +94,10 @@ def test_a_users_estimator_keeps_its_name_and_gets_a_colour_of_its_own(write):
             return pd.DataFrame({"label": label(name)} | plot.look(name) for name in reversed(run.estimators))
         """,
     )
-    looks = present(simulated("own.yaml", "replications=2", "block=2", "jobs=1"), Path()).tables[0].frame
-    assert looks["label"].tolist() == ["fixed_effects", "LCB", "UCB", "Greedy"]
-    assert looks["color"].is_unique
+    looks = present(simulated("own.yaml", "replications=2", "block=2", "jobs=1"), Path()).tables[0].text
+    labels, colours, *_ = zip(*looks.rows, strict=True)
+    assert labels == ("fixed_effects", "LCB", "UCB", "Greedy")
+    assert len(set(colours)) == 4
 
 
 def test_no_two_of_many_estimators_look_alike():

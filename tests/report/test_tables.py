@@ -98,5 +98,5 @@ def test_a_report_can_use_the_run_s_own_table_and_plot(mine, write):
     section = present(simulated(mine), Path())
     assert not section.errors
     assert [figure.png.name for figure in section.figures] == ["forest.png"]
-    assert list(section.tables[0].frame)[:3] == ["n", "mse, mean", "mse, shrunk"]
+    assert section.tables[0].text.header[:3] == ["n", "mse, mean", "mse, shrunk"]
     assert list(pd.read_csv("results/mine/both.csv"))[:3] == ["n", "mse, mean", "mse, mean_se"]

@@ -8,7 +8,8 @@ from functools import cache
 from importlib.metadata import version
 from pathlib import Path
 
-from sim.files.write import write_csv, write_text
+from sim.files.whole import write_text
+from sim.files.write import write_csv
 from sim.study.results.measures import TIME
 from sim.study.results.run import Run
 from sim.study.storage.folder import PROVENANCE, RAW, SUMMARY

@@ -11,7 +11,7 @@ from tempfile import mkdtemp
 from typing import NamedTuple, Self
 
 from sim.errors import InputError
-from sim.files.write import write_text
+from sim.files.whole import write_text
 from sim.study.loading.catalog import EXPERIMENTS, find_study
 from sim.study.model import Study
 from sim.study.storage.digests import digest, digest_of_file

@@ -8,6 +8,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 from warnings import warn
 
+import pandas as pd
+
 from sim.errors import counted
 from sim.study.archive.opening import open_folder
 from sim.study.results import run as results
@@ -25,6 +27,8 @@ _MOST_SHOWN = 100  # cells, when a run shows itself
 class Run(results.Run):
     """A study's results, from `sim.run`, `sim.simulate` or `sim.load`."""
 
+    files: tuple[Path, ...] = ()  # that the run wrote
+    claims: pd.DataFrame = field(default_factory=pd.DataFrame)  # as claims.csv
     looks: Mapping[str, Any] = field(default_factory=dict)  # of the estimators, from the study's report
 
     @classmethod
@@ -156,7 +160,7 @@ def load(folder: str | Path) -> Run:
         >>> sim.load("results/first").summary.equals(run.summary)
         True
     """
-    run, looks = open_folder(Path(folder).expanduser())
+    run, files, claims, looks = open_folder(Path(folder).expanduser())
     if run.origin is not None and run.origin.lacks:
         warn(run.origin.lacks, stacklevel=2)
-    return Run.of(run, looks=looks)
+    return Run.of(run, files=files, claims=claims, looks=looks)

@@ -1,75 +1,27 @@
-"""A study from end to end: simulate, report, and put the files in their place."""
+"""`sim.run` and `sim.simulate`: a study from end to end, in one call."""
 
-import signal
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any
 from warnings import warn
 
-from joblib import Parallel, cpu_count, delayed, parallel_config
-
 from sim.finished import Run
-from sim.study.archive.saving import save
 from sim.study.cells import USUAL_BLOCK
 from sim.study.execution import runner
-from sim.study.execution.dispatch import worker_count
-from sim.study.execution.supervisor import dismiss_workers
 from sim.study.loading.checking import read_settings
 from sim.study.loading.functions import Functions, Sweep, study_of
 from sim.study.loading.rate import checked_rate
 from sim.study.model import Settings, Sizes, Study
-from sim.study.results import run as results
-from sim.study.results.records import write_records
 from sim.study.results.remarks import remarks
-from sim.study.storage.folder import Folders, draft_folders, publish
-
-if TYPE_CHECKING:
-    from sim.report.section import Section
-
-
-class Written(NamedTuple):
-    """A run's report, and where its files are."""
-
-    section: "Section"
-    folders: Folders
-    files: tuple[Path, ...]
-
-
-def output_folder(out: str | Path, quick: bool) -> Path:
-    """A quick run keeps out of the full runs' way."""
-    return Path(out).expanduser() / "quick" if quick else Path(out).expanduser()
-
-
-def write(finished: results.Run, out: Path, *, raw: bool = False) -> Written:
-    """Write a run's summary, tables, figures and claims, in the place of the last run's."""
-    from sim.report.render import render  # matplotlib is slow to import, and the work need not wait for it
-
-    assert finished.store is not None
-    with draft_folders(out) as draft, finished.study.plugins.active():
-        write_records(finished, draft.results, raw=raw)
-        section = render(Run.of(finished), draft.results, draft.figures)
-        save(finished, draft.results, section.looks, raw=raw)
-        names = draft.names()
-        folders = publish(draft, finished.study, out, finished.store)
-    section.figures = [figure._replace(png=folders.figures / figure.png.name) for figure in section.figures]
-    return Written(section, folders, tuple(map(folders.path, names)))
-
-
-def write_all(runs: Sequence[results.Run], out: Path) -> list[Written]:
-    """`write` each run, on as many cores as the first one's study may use."""
-    dismiss_workers()
-    jobs = min(worker_count(runs[0].study), cpu_count(), len(runs))
-    ignoring_ctrl_c = {"initializer": signal.signal, "initargs": (signal.SIGINT, signal.SIG_IGN)}
-    with parallel_config("loky", inner_max_num_threads=1, **ignoring_ctrl_c):
-        return list(Parallel(jobs, batch_size=1, max_nbytes=None)(delayed(write)(run, out) for run in runs))
+from sim.writing import output_folder, write
 
 
 def _finish(study: Study, out: Path | None, *, fresh: bool, raw: bool) -> Run:
     finished = Run.of(runner.simulate(study, out, fresh=fresh, raw=raw))
     messages = remarks(finished)
     if out is not None:
-        written = write(finished, out, raw=raw)
+        written = write(finished, out, fresh=fresh, raw=raw)
         messages += [f"report: {error}" for error in written.section.errors]
         finished = replace(finished, files=written.files, claims=written.section.verdicts, looks=written.section.looks)
     for message in messages:
@@ -93,7 +45,7 @@ def run(
         overrides: Changes to its config, such as `problem.n=48,96`.
         out: The folder that gets `results/`, `figures/` and the store.
         quick: Run a small version, under `quick/`.
-        fresh: Compute every block again.
+        fresh: Compute every block again, and draw every figure.
         raw: Also write every replication's scores to `raw.parquet`.
 
     Returns:
@@ -158,7 +110,7 @@ def simulate(
         timeout: Seconds after which one call of the generator or of an estimator counts as failed.
         block: Replications that are stored together. By default it grows with their number.
         backend: "local", "dask", or the address of a Dask scheduler.
-        fresh: Compute every block again.
+        fresh: Compute every block again, and draw every figure.
         raw: For a run with a name, also write every replication's scores to `raw.parquet`.
 
     Returns:

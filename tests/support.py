@@ -5,9 +5,9 @@ from pathlib import Path
 import numpy as np
 
 from sim.ate import Market, MarketTrial
-from sim.running import write
 from sim.study.execution.runner import simulate
 from sim.study.loading.load import load
+from sim.writing import write
 
 ROOT = Path(__file__).parent.parent
 

@@ -14,7 +14,7 @@ from tests.support import ROOT
 LIBRARIES = {"sim.ate", "sim.bandit", "sim.policy"}
 # Through these, a library offers the analysis of data frames as lazy names. None of its own modules may use them.
 DOORS = {"sim.ate.on_frames", "sim.policy.on_frames"}
-APPLICATIONS = {"sim.analysis", "sim.cli", "sim.finished", "sim.running", "sim.solving"}
+APPLICATIONS = {"sim.analysis", "sim.cli", "sim.finished", "sim.receipts", "sim.running", "sim.solving", "sim.writing"}
 ENGINE = {"sim.study", "hydra", "omegaconf", "joblib"}
 DRAWING = {"sim.report", "matplotlib", "seaborn"}
 FRAMES = {"sim.files", "pandas", *DOORS}

@@ -22,7 +22,7 @@ decimal = click.option("--decimal", type=click.Choice([".", ","]), help="The dec
 date_order = click.option("--date-order", type=click.Choice(["dmy", "mdy"]), help="For dates such as 01/02/2024.")
 totals = click.option("--totals", type=click.Choice(["drop", "keep"]), help="For a row that may be one of totals.")
 as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON, for scripts.")
-fresh = click.option("--fresh", is_flag=True, help="Compute everything again.")
+fresh = click.option("--fresh", is_flag=True, help="Compute and draw everything again.")
 
 
 def names(flag: str, help: str, *, required: bool = False) -> Callable[[Callable[..., Any]], Any]:

@@ -24,7 +24,7 @@ def command(overrides: tuple[str, ...], out: Path, quick: bool, fresh: bool, eve
     KEY=VALUE goes to every study: seed=1, jobs=4 or backend=dask. A slow study is on the page if its results
     are already stored.
     """
-    from sim import running
+    from sim import writing
     from sim.cli import terminal
     from sim.report.front import load_front_page, write_front_page
     from sim.report.render import outline
@@ -37,7 +37,7 @@ def command(overrides: tuple[str, ...], out: Path, quick: bool, fresh: bool, eve
         if override.startswith(("problem", "estimators")):
             raise InputError(f"{override} does not fit every study; use sim run STUDY {override}")
     front_page = load_front_page(EXPERIMENTS / "front_page.py")
-    folder = running.output_folder(out, quick)
+    folder = writing.output_folder(out, quick)
     studies, left_out = [], []
     for name in front_page.in_order(list(configs(EXPERIMENTS))):
         study = load(name, overrides, quick=quick)
@@ -50,7 +50,7 @@ def command(overrides: tuple[str, ...], out: Path, quick: bool, fresh: bool, eve
         start = perf_counter()
         runs.append(simulate(study, folder, fresh=fresh))
         terminal.say(f"{study.name:<18}{runs[-1].computed:>7,} blocks computed in {perf_counter() - start:.1f} s")
-    sections = [written.section for written in running.write_all(runs, folder)]
+    sections = [written.section for written in writing.write_all(runs, folder, fresh=fresh)]
 
     suffix = studies[0].run_name.removeprefix(studies[0].name)  # overrides give the page a name of its own too
     page = folder / "results" / f"report{suffix}.html"

@@ -30,18 +30,22 @@ def command(study: str, overrides: tuple[str, ...], out: Path, quick: bool, fres
         click.echo(to_yaml(loaded.config), nl=False)
         return 0
 
-    from sim import running
+    from sim import writing
     from sim.cli import terminal
+    from sim.report.section import PAGE
     from sim.study.execution.runner import simulate
 
-    folder = running.output_folder(out, quick)
+    folder = writing.output_folder(out, quick)
     finished = simulate(loaded, folder, fresh=fresh, raw=raw)
-    section, folders, _ = running.write(finished, folder, raw=raw)
+    written = writing.write(finished, folder, fresh=fresh, raw=raw)
+    section, folders = written.section, written.folders
     if section.tables:
         terminal.show_table(section.tables[0].text)
     terminal.show_verdicts([section], evidence=True)
     blocks = sum(cell.blocks for cell in finished.cells)
     reused = "; the store had the rest" if finished.computed < blocks else ""
     terminal.say(f"Computed {min(finished.computed, blocks):,} of {blocks:,} blocks{reused}.")
-    terminal.say(f"Wrote {folders.results} and {folders.figures}")
+    places = f"{folders.results} and {folders.figures}"
+    terminal.say(f"Wrote {places}." if written.is_new else f"Nothing has changed, so {places} are as they were.")
+    terminal.say(f"To see it all on one page, open {folders.results / PAGE}")
     return int(terminal.show_troubles(finished, section))

@@ -1,8 +1,8 @@
 """What was made for one run, as plain records of text and paths."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 from sim.files.text import TextTable
 from sim.report.claims import Outcome
@@ -55,6 +55,10 @@ class Section:
     claims: list[JudgedClaim] = field(default_factory=list)
     errors: list[str] = field(default_factory=list)  # in the report's own code
     looks: dict[str, Any] = field(default_factory=dict)  # of the estimators, as they are saved
+
+    def with_figures_in(self, folder: Path) -> Self:
+        """The same, once its figures are in another folder."""
+        return replace(self, figures=[figure._replace(png=folder / figure.png.name) for figure in self.figures])
 
     @property
     def verdicts(self) -> "pd.DataFrame":

@@ -8,10 +8,10 @@ from pathlib import Path
 from time import perf_counter, sleep
 from unittest.mock import patch
 
-from sim.running import write
 from sim.study.execution.runner import simulate
 from sim.study.execution.supervisor import compute
 from sim.study.loading.load import load
+from sim.writing import write
 from tests.benchmarks.timing import Ratio, best, python, watched
 
 MINUTE = "replications=45000"

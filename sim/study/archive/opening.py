@@ -32,6 +32,8 @@ class Opened(NamedTuple):
     """A loaded run, and its estimators' looks as they were saved."""
 
     run: Run
+    files: tuple[Path, ...]
+    claims: pd.DataFrame
     looks: Mapping[str, Any]
 
 
@@ -67,14 +69,8 @@ def open_folder(folder: Path) -> Opened:
         lacks=_lacks(folder, archive, command, has_scores=has_scores) if isinstance(archive, str) and cells else "",
     )
     claims = pd.read_csv(folder / "claims.csv") if (folder / "claims.csv").is_file() else pd.DataFrame()
-    run = Run(
-        study=_study(folder, config, columns, cells),
-        cells=tuple(_with_times(cells, folder / TIMES)),
-        files=tuple(sorted(folder.iterdir())),
-        claims=claims,
-        origin=origin,
-    )
-    return Opened(run, description.get("looks", {}))
+    run = Run(_study(folder, config, columns, cells), tuple(_with_times(cells, folder / TIMES)), origin=origin)
+    return Opened(run, files=tuple(sorted(folder.iterdir())), claims=claims, looks=description.get("looks", {}))
 
 
 def _require_summary(folder: Path) -> None:

@@ -3,15 +3,16 @@
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from math import log
-from typing import Any, Literal
-
-import pandas as pd
+from typing import TYPE_CHECKING, Any, Literal
 
 from sim.errors import InputError, argument, require, suggest
 from sim.study.model import Cell
 from sim.study.results.cells import CellResult
 from sim.study.results.jackknife import GROUPS, T_99, Measured, held_out_max, log_slope
 from sim.study.results.tally import Missing
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 Columns = Mapping[str, str]  # each swept key's column in the summary
 _ROUNDING = 1e-12  # a smaller standard error is that of exact numbers
@@ -138,8 +139,10 @@ def fit_rates(cells: Sequence[CellResult], columns: Columns, check: RateCheck, m
     return rates
 
 
-def rate_table(rates: Iterable[Rate]) -> pd.DataFrame:
+def rate_table(rates: Iterable[Rate]) -> "pd.DataFrame":
     """As rates.csv: each slope with its 95% interval, after the keys that tell the rows apart."""
+    import pandas as pd  # checking a study's `rate` need not wait for it
+
     rows = []
     for rate in rates:
         low, high = rate.slope.interval()

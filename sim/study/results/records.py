@@ -1,62 +1,26 @@
 """The files that every run writes: its summary and provenance, and what else there is to record."""
 
-import json
-import platform
-import subprocess
-from contextlib import suppress
-from functools import cache
-from importlib.metadata import version
 from pathlib import Path
 
-from sim.files.whole import write_text
 from sim.files.write import write_csv
 from sim.study.results.measures import TIME
+from sim.study.results.provenance import write_provenance
 from sim.study.results.run import Run
 from sim.study.storage.folder import PROVENANCE, RAW, SUMMARY
 
 TIMES = "times.csv"
-_PACKAGES = ("pessim", "numpy", "scipy", "numba", "pandas", "scikit-learn", "hydra-core", "joblib")
 
 
 def write_records(run: Run, folder: Path, *, raw: bool) -> None:
     """With `raw`, also every replication's scores."""
     write_csv(run.summary, folder / SUMMARY)
-    _write_provenance(run, folder / PROVENANCE)
-    if not run.warnings.empty:
+    write_provenance(run, folder / PROVENANCE)
+    if run.warned:
         write_csv(run.warnings, folder / "warnings.csv")
     if TIME in run.study.settings.measures:
         write_csv(run.times, folder / TIMES)
     if raw and run.cells:
         _write_raw(run, folder / RAW)
-
-
-def _git(folder: Path, *words: str) -> str:
-    return subprocess.run(["git", *words], cwd=folder, capture_output=True, text=True, check=True).stdout.strip()
-
-
-def _git_commit(folder: Path) -> str | None:
-    with suppress(OSError, subprocess.SubprocessError):
-        commit = _git(folder, "rev-parse", "HEAD")
-        changes = _git(folder, "status", "--porcelain", "-uno", "--", ":/*.py", ":/*.yaml")
-        return f"{commit}-dirty" if changes else commit
-    return None
-
-
-@cache
-def _versions() -> dict[str, str]:
-    return {"python": platform.python_version()} | {name: version(name) for name in _PACKAGES}
-
-
-def _write_provenance(run: Run, path: Path) -> None:
-    study = run.study
-    record = {
-        "command": run.command(),
-        "seed": study.config["seed"],
-        "git_commit": _git_commit(Path.cwd() if study.path is None else study.path.parent),
-        "versions": _versions(),
-        "config": study.config,
-    }
-    write_text(json.dumps(record, indent=2, default=repr) + "\n", path)
 
 
 def _write_raw(run: Run, path: Path) -> None:

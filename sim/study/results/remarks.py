@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from sim.errors import counted
 from sim.study.results.measures import unmet
-from sim.study.results.run import Run
+from sim.study.results.run import Run, Warned
 
 _MOST = 5  # remarks of each kind
 
@@ -29,9 +29,12 @@ def _failures(run: Run) -> Iterator[str]:
 
 
 def _warnings(run: Run) -> Iterator[str]:
-    by_message = [] if run.warnings.empty else list(run.warnings.groupby("message", sort=False))
-    for message, rows in by_message[:_MOST]:
-        yield f"{', '.join(rows['source'])} warned {counted(rows['times'].sum(), 'time')}: {message}"
+    by_message: dict[str, list[Warned]] = {}
+    for warned in run.warned:
+        by_message.setdefault(warned.message, []).append(warned)
+    for message, same in list(by_message.items())[:_MOST]:
+        sources, times = ", ".join(each.source for each in same), sum(each.times for each in same)
+        yield f"{sources} warned {counted(times, 'time')}: {message}"
     if len(by_message) > _MOST:
         yield f"… and {len(by_message) - _MOST:,} more warnings, in warnings.csv or run.warnings"
 

@@ -3,13 +3,12 @@
 import shlex
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any, NamedTuple, Self
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import numpy as np
-import pandas as pd
 
 from sim.errors import suggest
 from sim.study.execution.batches import wants
@@ -23,6 +22,9 @@ from sim.study.results.tally import Missing, Number
 from sim.study.spec import build
 from sim.study.storage.rows import IN_GENERATOR, TroubleKind
 from sim.study.storage.store import Store
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 
 class Failure(NamedTuple):
@@ -39,6 +41,14 @@ class Failure(NamedTuple):
     def raised(self) -> bool:
         """False if the estimator only returned something that is not finite."""
         return self.kind != "not finite"
+
+
+class Warned(NamedTuple):
+    """One message of an estimator, or of the generator."""
+
+    source: str
+    message: str
+    times: int
 
 
 class Origin(NamedTuple):
@@ -58,8 +68,6 @@ class Run:
     study: Study
     cells: tuple[CellResult, ...]
     computed: int = 0  # blocks that this call computed; the rest came from the store
-    files: tuple[Path, ...] = ()
-    claims: pd.DataFrame = field(default_factory=pd.DataFrame)
     store: Store | None = None
     origin: Origin | None = None  # of a run that was loaded from its folder
 
@@ -86,7 +94,7 @@ class Run:
             known = dict.fromkeys(each for result, name in pairs for each in result.metrics(name))
             raise Missing(f"the run has no {metric} of {' or '.join(estimators)}; {suggest(str(metric), known)}")
 
-    def compare(self, first: str, second: str, metric: str | None = None) -> pd.DataFrame:
+    def compare(self, first: str, second: str, metric: str | None = None) -> "pd.DataFrame":
         """Compare two estimators on the same data, using only the replications on which both succeeded.
 
         Args:
@@ -120,12 +128,12 @@ class Run:
         """A cell's entries in the swept columns."""
         return [_label(result.cell.values.get(key)) for key in self.study.columns]
 
-    def _frame(self, rows: list[tuple[Any, ...]], *columns: str) -> pd.DataFrame:
+    def _frame(self, rows: list[tuple[Any, ...]], *columns: str) -> "pd.DataFrame":
         """Each row begins with its cell's labels."""
-        return pd.DataFrame(rows, columns=[*self.study.columns.values(), *columns])
+        return _data_frame(rows, [*self.study.columns.values(), *columns])
 
     @cached_property
-    def summary(self) -> pd.DataFrame:
+    def summary(self) -> "pd.DataFrame":
         """As summary.csv. `replications` includes the `failures`, which the `value` leaves out."""
         rows = []
         for result in self.cells:
@@ -138,7 +146,7 @@ class Run:
         return self._frame(rows, *SUMMARY_COLUMNS)
 
     @cached_property
-    def blocks(self) -> pd.DataFrame:
+    def blocks(self) -> "pd.DataFrame":
         """A row for each cell, estimator, score and block: count, mean and sum of squared deviations."""
         self.require_blocks()
         rows = [
@@ -151,7 +159,7 @@ class Run:
         return self._frame(rows, "estimator", "metric", "block", "count", "mean", "ssd")
 
     @cached_property
-    def times(self) -> pd.DataFrame:
+    def times(self) -> "pd.DataFrame":
         """The `seconds` that each estimator took for one replication, when its blocks were computed."""
         rows = [
             (*self.labels(result), name, tally.seconds / tally.replications)
@@ -161,8 +169,13 @@ class Run:
         return self._frame(rows, "estimator", "seconds")
 
     @cached_property
-    def warnings(self) -> pd.DataFrame:
+    def warnings(self) -> "pd.DataFrame":
         """Each warning's `source`, which is an estimator or the generator, its `message`, and how many `times`."""
+        return _data_frame(self.warned, Warned._fields)
+
+    @cached_property
+    def warned(self) -> list[Warned]:
+        """The rows of `warnings`."""
         counts: Counter[tuple[str, str]] = Counter()
         for result in self.cells:
             in_cell: Counter[tuple[str, str]] = Counter()
@@ -172,8 +185,7 @@ class Run:
                     source = "the generator" if trouble.message.startswith(IN_GENERATOR) else name
                     in_cell |= Counter({(source, trouble.message.removeprefix(IN_GENERATOR)): trouble.times})
             counts += in_cell
-        rows = [(source, message, times) for (source, message), times in counts.items()]
-        return pd.DataFrame(rows, columns=["source", "message", "times"])
+        return [Warned(source, message, times) for (source, message), times in counts.items()]
 
     @cached_property
     def estimators(self) -> list[str]:
@@ -253,7 +265,7 @@ class Run:
         log_factor: bool = False,
         tolerance: float = 0.05,
         least_range: float = 1.0,
-    ) -> pd.DataFrame:
+    ) -> "pd.DataFrame":
         """Fit the slope of a metric's logarithm in that of a size, and judge it against a theory.
 
         A rate is an upper bound. It holds if the slope's whole 99% interval is at most `theory + tolerance`, and
@@ -329,6 +341,12 @@ class Run:
         if len({cell[name] for cell in self.cells} - {None}) < least:
             raise Missing(f"the run has fewer than {least} values of {name}")
         return sorted(self.cells, key=lambda cell: cell[name])
+
+
+def _data_frame(rows: Sequence[tuple[Any, ...]], columns: Sequence[str]) -> "pd.DataFrame":
+    import pandas as pd  # slow to import, and a run that changes nothing needs none of it
+
+    return pd.DataFrame(rows, columns=list(columns))
 
 
 def _label(value: Any) -> Any:

@@ -4,7 +4,7 @@ import json
 import os
 import shlex
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from tempfile import mkdtemp
@@ -43,9 +43,10 @@ class Folders(NamedTuple):
         kind, _, rest = name.partition("/")
         return (self.figures if kind == "figures" else self.results) / Path(rest).name
 
-    def names(self) -> list[str]:
-        """Of the files that are there."""
-        return [f"{kind}/{path.name}" for kind, folder in self._asdict().items() for path in sorted(folder.iterdir())]
+    def digests(self) -> dict[str, str]:
+        """Of the files that are there, by such names."""
+        paths = ((kind, path) for kind, folder in self._asdict().items() for path in sorted(folder.iterdir()))
+        return {f"{kind}/{path.name}": digest_of_file(path) for kind, path in paths}
 
 
 class _Contents(NamedTuple):
@@ -93,14 +94,13 @@ def draft_folders(out: Path) -> Iterator[Folders]:
         shutil.rmtree(draft, ignore_errors=True)
 
 
-def publish(draft: Folders, study: Study, out: Path, store: Store) -> Folders:
-    """Put a draft's files in the place of the last run's, and say where that is.
+def publish(draft: Folders, new: Mapping[str, str], study: Study, out: Path, store: Store) -> Folders:
+    """Put a draft's files, whose digests are `new`, in the place of the last run's, and say where that is.
 
     Another study of the same name keeps its folders. The summary is the first file to go and the last to come, so a
     folder that has one is whole even after a kill.
     """
     identity = _identity(study.path, out)
-    new = {name: digest_of_file(draft.path(name)) for name in draft.names()}
     summary = f"results/{SUMMARY}"
     with store.transaction():  # two runs of one study take turns
         folders = Folders.named(out, study.run_name)

@@ -29,9 +29,10 @@ _FOLLOWS = {"crude": 0.7, "good": 0.95}  # how often the logger takes its classi
 
 @dataclass(frozen=True)
 class LabelledTable(Offline):
-    """Naming a row's class earns 1, plus noise, so SubOpt is the error rate on the rows that were not logged.
+    """Any labelled table as a log under covariate shift. The right guess at a row's class earns 1, plus noise.
 
-    A replication logs 65% of the rows. A row's chance of being among them rises with its first five columns.
+    A replication logs 65% of the rows. A row's chance of being among them rises with its first five columns. SubOpt
+    is the error rate on the others.
 
     Args:
         table: A CSV, TSV, Excel or Parquet file, or one of scikit-learn's iris, wine, breast_cancer and digits.

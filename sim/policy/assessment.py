@@ -11,9 +11,18 @@ from sim.arrays import Array
 
 @dataclass(frozen=True)
 class Assessment:
-    """Each action's estimated mean reward, and how far off that may be. Arrays are (..., targets, arms).
+    """Each action's estimated mean reward at each target, and how far off that may be.
 
-    An infinite width rules an action out. A subclass may add arrays of the same shape.
+    A subclass may add arrays of the same shape.
+
+    Args:
+        estimate: The estimates, of shape (..., targets, arms).
+        width: Their uncertainty, in the same shape. An infinite width rules an action out.
+
+    Example:
+        >>> assessment = Assessment(estimate=np.array([[1.0, 1.2]]), width=np.array([[0.1, 0.5]]))
+        >>> assessment.choose(pessimism=1), assessment.choose(pessimism=0)
+        (array([0]), array([1]))
     """
 
     estimate: Array

@@ -16,7 +16,7 @@ from sim.policy.search.sharp import sharp_fit
 
 @dataclass(frozen=True)
 class LocalPolicy:
-    """The paper's rule, told the problem's constants: take the largest estimate − pessimism · width.
+    """NW-LCB, told the problem's true constants: take the largest estimate − pessimism · width.
 
     Args:
         pessimism: 1 is NW-LCB, and 0 is greedy.
@@ -65,14 +65,14 @@ class LocalPolicy:
 
 @dataclass(frozen=True)
 class SharpPolicy:
-    """Our own rule, told the same constants as the paper's. It has no proof, and its widths are no confidence bounds.
+    """Our less cautious variant of NW-LCB. It has no proof, and its widths are not confidence bounds.
 
     It bounds an arm's bias by the mean distance to the ball's rows, not by the radius, and charges for noise only as
-    far as the arm is rarer than the best-covered one.
+    far as the arm is rarer than the best-covered one. docs/methods/nwlcb.md has the formulas.
 
     Args:
-        grace: Of two arms, one pays nothing for its noise until the other's ball has this many times its rows.
-            Further arms share it, down to 1 each.
+        grace: With two arms, one is not charged for its noise until the other's ball has this many times its rows.
+            With more, this factor is divided by the number of other arms, but is at least 1.
 
     Returns:
         When called on `Logs`, the actions (replications, targets).
@@ -96,7 +96,7 @@ class SharpPolicy:
 
 @dataclass(frozen=True)
 class LearnedPolicy:
-    """Any learner as an estimator.
+    """Any `Learner` as an estimator for a study.
 
     Args:
         learner: A `Learner`. In YAML, it is a config with a `_target_` of its own.
@@ -120,7 +120,20 @@ class LearnedPolicy:
 
 @dataclass(frozen=True)
 class TunedPolicy:
-    """What `NWLCB()` does: it is told nothing. `greedy` drops its pessimism and its trust in the logger."""
+    """NW-LCB with its constants chosen from each log, as `NWLCB()` chooses them. It is told nothing of the problem.
+
+    Args:
+        greedy: Take the largest estimate, with no allowance for its width or for what the logger seldom did.
+
+    Returns:
+        When called on `Logs`, the `Decisions`.
+
+    Example:
+        >>> from sim.policy import Contextual
+        >>> logs, truth = Contextual(n=50, targets=3).sample(np.random.default_rng(0), 2)
+        >>> TunedPolicy()(logs).action.shape
+        (2, 3)
+    """
 
     greedy: bool = False
 
@@ -132,7 +145,22 @@ class TunedPolicy:
 
 
 def coin_flip(logs: Logs, rng: np.random.Generator) -> Array:
-    """A control that learns nothing."""
+    """An estimator that chooses at random. As a control, it shows what a rule that learns nothing would lose.
+
+    Args:
+        logs: A block of replications.
+        rng: A random generator, which a study provides.
+
+    Returns:
+        The actions (replications, targets).
+
+    Example:
+        >>> from sim.policy import Contextual
+        >>> rng = np.random.default_rng(0)
+        >>> logs, truth = Contextual(n=50, targets=3).sample(rng, 2)
+        >>> coin_flip(logs, rng).shape
+        (2, 3)
+    """
     return rng.integers(logs.arms, size=logs.targets.shape[:2])
 
 

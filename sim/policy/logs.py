@@ -24,13 +24,13 @@ class Replication(NamedTuple):
 class Logs:
     """A block of replications, each a log and the targets to decide on.
 
-    Args:
-        contexts: (replications, rows, dim).
-        actions: (replications, rows), counting from 0.
-        rewards: (replications, rows).
-        targets: (replications, targets, dim).
+    Attributes:
+        contexts: The logged contexts, (replications, rows, dim).
+        actions: The logged actions, (replications, rows), counting from 0.
+        rewards: Their rewards, (replications, rows).
+        targets: The contexts to choose actions for, (replications, targets, dim).
         arms: The number of actions, logged or not.
-        constants: The smoothness and the noise. A learner is told neither alpha nor zeta.
+        constants: The problem's `beta`, `lipschitz` and `noise`. A learner is told neither alpha nor zeta.
 
     Example:
         >>> import numpy as np
@@ -93,7 +93,21 @@ class Logs:
 
 @dataclass(frozen=True)
 class Decisions:
-    """Actions (replications, targets), with the bounds (replications, targets, arms) behind them."""
+    """What a policy estimator returns in order to be scored on its bounds too. Otherwise it returns only actions.
+
+    Args:
+        action: The chosen arms (replications, targets).
+        estimate: The estimated mean rewards (replications, targets, arms).
+        width: How far off each estimate may be, in the same shape.
+
+    Example:
+        >>> import numpy as np
+        >>> from sim.policy import Contextual
+        >>> truth = np.array([[[0.0, 1.0]]])  # one replication, one target and two arms
+        >>> decisions = Decisions(np.array([[0]]), estimate=np.zeros((1, 1, 2)), width=np.full((1, 1, 2), 0.5))
+        >>> Contextual().score(decisions, truth)
+        {'subopt': array([1.]), 'miss': array([0.5])}
+    """
 
     action: Array
     estimate: Array

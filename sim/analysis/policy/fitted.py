@@ -74,15 +74,23 @@ def chosen_learner(learner: Learner | str | None, settings: dict[str, Any]) -> L
 
 @dataclass(frozen=True)
 class FittedConstants(Record):
-    """What NW-LCB uses, whether given or tuned: width(h) = lipschitz · h^beta + noise · sqrt(log n / N(h))."""
+    """What NW-LCB uses, whether given or tuned: width(h) = lipschitz · h^beta + noise · sqrt(log n / N(h)).
+
+    Attributes:
+        beta, lipschitz, noise: The constants of that width, for a ball of radius h with N(h) of the log's n rows.
+        bound: The width of an empty ball, or None if no ball may be empty.
+        pessimism: The number of widths that are taken off an estimate.
+        trust: How much lower the estimate is for an action never logged nearby than for one always logged.
+        weights: The weight of each column in a distance.
+    """
 
     beta: float
     lipschitz: float
     noise: float
-    bound: float | None  # the width of an empty ball
-    pessimism: float  # the widths that are taken off an estimate
-    trust: float  # the fall in the estimate from an action always logged nearby to one never logged
-    weights: dict[str, float]  # of each column in a distance
+    bound: float | None
+    pessimism: float
+    trust: float
+    weights: dict[str, float]
 
 
 @dataclass(frozen=True)

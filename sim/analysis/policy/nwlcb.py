@@ -22,7 +22,7 @@ class NWLCB(BaseEstimator):  # type: ignore[misc]
 
     With `lipschitz` and `noise`, this is the paper's rule: the estimate is the mean reward in the ball
     that minimises width(h) = lipschitz · h^beta + noise · sqrt(log n / N(h)). Without them, everything is
-    chosen from the data, as `sim.policy.learners.tuned` describes, and `constants_` reports it.
+    chosen from the data, as docs/methods/learning.md describes, and `constants_` reports it.
 
     Args:
         beta: The rewards' smoothness, above 0 and at most 1.

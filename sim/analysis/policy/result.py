@@ -18,31 +18,41 @@ from sim.policy.evaluation.value import Value
 
 @dataclass(frozen=True)
 class Diagnostics(Record):
-    """What became of the two tables' rows and columns, and which of them count."""
+    """What became of the two tables' rows and columns, and which of them count. Fields can be looked up by name.
 
-    log_rows: int  # that were used
+    Attributes:
+        log_rows, target_rows: The numbers of rows that were used.
+        thin_share: The share of the targets whose action has few logged rows nearby.
+        outside_share: The share of the targets that are unlike any logged row.
+        drivers: For each column, the share of the decisions that change when it is shuffled.
+        dropped_log_rows, dropped_target_rows: The numbers of rows that were left out for missing values.
+        renamed: The new names of the target's columns whose own names the output needed.
+        remarks: Notes on how the tables were read.
+    """
+
+    log_rows: int
     target_rows: int
-    thin_share: float  # of the targets
-    outside_share: float  # of the targets, that no logged row is like
-    drivers: dict[str, float]  # the share of the decisions that change when a column is shuffled
-    dropped_log_rows: int  # for missing values
+    thin_share: float
+    outside_share: float
+    drivers: dict[str, float]
+    dropped_log_rows: int
     dropped_target_rows: int
-    renamed: dict[str, str]  # the target's columns whose names the output needed
-    remarks: list[str]  # on how the tables were read
+    renamed: dict[str, str]
+    remarks: list[str]
 
 
 @dataclass(frozen=True, repr=False)
 class Advice(Displayed):
     """An action for each target, and how far to rely on it.
 
-    Args:
+    Attributes:
         table: The target's rows, with `action`, `estimate`, `lower_bound`, `support` and `thin_support` added.
         policy: What was learned. `policy.constants` has NW-LCB's constants, also where it is part of the blend.
         value: The policy's mean reward on the log's population, beside the logger's and the best single action's.
         target_value: The same on the targets.
         shift: How hard the shift from the log to the targets is. A very short log has none.
         actions: Each action's logged rows, and its share of the log and of the targets.
-        diagnostics: Counts of rows. They can also be looked up by name.
+        diagnostics: Counts of rows, and how much each column matters.
         log_contexts: The log's contexts as numbers, (rows, columns).
         target_contexts: The same for the targets.
 

@@ -42,10 +42,16 @@ class Shift:
 
     The sparsity at a radius is the mean of 1 / (the log's share of the ball) over some centres. Around the
     targets it grows like radius^−(α + d), and around the log's own rows like radius^−d.
+
+    Attributes:
+        effective_share: The log's rows are worth this share of as many rows drawn like the targets.
+        exponent: The transfer exponent α, from the slopes of the two curves. A sample can only understate it.
+        radii: The radii at which the curves are measured.
+        target_sparsity, log_sparsity: The two curves.
     """
 
-    effective_share: float  # the log's rows are worth this share of as many rows drawn like the targets
-    exponent: float  # α, from the slopes of the two curves. A sample can only understate it
+    effective_share: float
+    exponent: float
     radii: list[float]
     target_sparsity: list[float]
     log_sparsity: list[float]

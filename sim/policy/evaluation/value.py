@@ -23,21 +23,32 @@ _PREDICTABLE = (0.5, 0.7)  # its likeliest action's mean chance, over which a lo
 
 @dataclass(frozen=True)
 class Value:
-    """Mean rewards in one population, net of costs, each with its standard error. Too short a log leaves them NaN."""
+    """Mean rewards in one population, net of costs, each with its standard error. Too short a log leaves them NaN.
+
+    Attributes:
+        policy, policy_se: Under the learned policy.
+        logger, logger_se: Under the logger.
+        gain, gain_se: The policy's less the logger's.
+        single_action: The best action to give to everyone who may have it.
+        single, single_se: The mean reward under that action.
+        gain_over_single, gain_over_single_se: The policy's less that action's.
+        rows: The number of logged rows behind these estimates, each of which was held out of its own fit.
+        untried: The share of the population whose action was never logged in their context. They count as no gain.
+    """
 
     policy: float = nan
     policy_se: float = nan
     logger: float = nan
     logger_se: float = nan
-    gain: float = nan  # the policy's less the logger's
+    gain: float = nan
     gain_se: float = nan
-    single_action: Any = None  # the best action to give to everyone who may have it
+    single_action: Any = None
     single: float = nan
     single_se: float = nan
     gain_over_single: float = nan
     gain_over_single_se: float = nan
-    rows: int = 0  # of the log, that were held out
-    untried: float = 0.0  # the share whose action was never logged in their context; they count as no gain
+    rows: int = 0
+    untried: float = 0.0
 
 
 @dataclass(frozen=True)

@@ -81,7 +81,7 @@ class AdaptiveLog(Offline):
         dim: Context columns, which are uniform on [0, 1].
         reward: Maps contexts (rows, dim) and a generator to mean rewards (rows, arms).
         noise: What is added to a mean reward.
-        targets: Draws from the same contexts, over which SubOpt is averaged.
+        targets: The number of further contexts, over which SubOpt is averaged.
 
     Example:
         >>> logs, truth = AdaptiveLog(n=50, targets=3).sample(np.random.default_rng(0), 2)

@@ -28,7 +28,9 @@ def _load(name: str) -> tuple[Array, Array]:
 
 @dataclass(frozen=True)
 class Classification(Offline):
-    """Each replication logs a random 70% of the rows. SubOpt is the error rate on the rest.
+    """A classification table as a log, in which the action is a guess at the class and the right guess earns 1.
+
+    Each replication logs a random 70% of the rows. SubOpt is the error rate on the rest.
 
     Args:
         dataset: One of the tables that come with scikit-learn.

@@ -28,7 +28,7 @@ class _Layout(NamedTuple):
 
 @dataclass(frozen=True)
 class CellFamily(Offline):
-    """One member of the class of Theorem 1: Hölder rewards, a shift, and a logger that covers the best arm.
+    """One member of the hard family, over which the worst case of Fan et al.'s Theorem 1 is taken.
 
     At each context one arm differs from the rest, which pay 0. The members are:
 
@@ -46,8 +46,8 @@ class CellFamily(Offline):
         zeta: The least chance that the logger takes the best arm.
         lipschitz: Scales the bumps.
         sigma: The noise's standard deviation.
-        targets: Draws from the target, over which SubOpt is averaged.
-        arms: How many. Neighbouring cells take turns with the arms from 1 on.
+        targets: The number of draws from the target, over which SubOpt is averaged.
+        arms: The number of actions. The arm that differs is 1 in the first cell, 2 in the next, and so on.
         member: One of the four above.
         gap: For `flat`: how much worse the arm is, in units of sigma.
         rows: For `flat`: how often it is logged.
@@ -95,7 +95,7 @@ class CellFamily(Offline):
 
     @property
     def shift(self) -> Cells:
-        """Their source and target. The other members have no shift."""
+        """The source and the target of `rare` and `even`. The other members have no shift."""
         return Cells(cells=self.cells, alpha=self.alpha)
 
     @property
@@ -133,7 +133,7 @@ class CellFamily(Offline):
         return Logs(**arrays, arms=self.arms, constants=self.constants), np.concatenate(truths)
 
     def score(self, output: Decisions | Array, truth: Array) -> dict[str, Array]:
-        """As for any offline problem. Bounds also get `ceiling`, which SubOpt cannot exceed while they hold."""
+        """The scores of `Contextual`. `Decisions` also get `ceiling`, which bounds SubOpt unless a bound misses."""
         scores = super().score(output, truth)
         if isinstance(output, Decisions):
             best_width = np.take_along_axis(output.width, truth.argmax(axis=2)[..., None], axis=2)[..., 0]

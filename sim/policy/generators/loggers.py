@@ -9,7 +9,20 @@ from sim.errors import require
 
 
 def uniform(means: Array, rng: np.random.Generator) -> Array:
-    """Every arm alike."""
+    """A logger that takes every arm with the same probability.
+
+    Args:
+        means: The true mean rewards (rows, arms). Only their shape is used.
+        rng: A random generator.
+
+    Returns:
+        An action for each row, counting from 0.
+
+    Example:
+        >>> actions = uniform(np.zeros((10_000, 2)), np.random.default_rng(0))
+        >>> print(actions.mean().round(1))
+        0.5
+    """
     return rng.integers(means.shape[1], size=len(means))
 
 
@@ -20,7 +33,19 @@ def _other_than(actions: Array | int, means: Array, rng: np.random.Generator) ->
 
 @dataclass(frozen=True)
 class BestArm:
-    """The best arm with probability zeta, and otherwise one of the others."""
+    """A logger that takes the best arm with a given probability, and otherwise one of the others at random.
+
+    Args:
+        zeta: That probability, which is the ζ of Theorem 1.
+
+    Returns:
+        When called on the mean rewards (rows, arms) and a random generator, an action for each row.
+
+    Example:
+        >>> means = np.tile([0.0, 1.0], (10_000, 1))  # arm 1 is the best
+        >>> print(BestArm(zeta=0.2)(means, np.random.default_rng(0)).mean().round(1))
+        0.2
+    """
 
     zeta: float = 0.5
 
@@ -35,7 +60,19 @@ class BestArm:
 
 @dataclass(frozen=True)
 class RareArm:
-    """The best arm, but for `rows` rows in expectation, however long the log is."""
+    """A logger that takes the best arm in all but a few rows, however long the log is.
+
+    Args:
+        rows: The expected number of rows in which it takes another arm.
+
+    Returns:
+        When called on the mean rewards (rows, arms) and a random generator, an action for each row.
+
+    Example:
+        >>> means = np.tile([1.0, 0.0], (10_000, 1))  # arm 0 is the best
+        >>> np.bincount(RareArm(rows=2)(means, np.random.default_rng(0)))
+        array([9998,    2])
+    """
 
     rows: float = 2.0
 
@@ -52,7 +89,21 @@ class RareArm:
 
 @dataclass(frozen=True)
 class Mostly:
-    """A uniform draw with probability `explore`. Otherwise one of the `top` best arms, or a fixed `arm`."""
+    """A logger that mostly takes a good arm, or a fixed one, and now and then explores.
+
+    Args:
+        explore: The probability with which it draws among all the arms alike.
+        top: Otherwise it draws among this many of the best arms.
+        arm: An arm to take in place of those, whether or not it is good.
+
+    Returns:
+        When called on the mean rewards (rows, arms) and a random generator, an action for each row.
+
+    Example:
+        >>> means = np.tile([1.0, 0.0], (10_000, 1))
+        >>> print(Mostly(explore=0.2, arm=1)(means, np.random.default_rng(0)).mean().round(1))
+        0.9
+    """
 
     explore: float = 0.02
     top: int = 1

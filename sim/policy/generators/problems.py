@@ -20,7 +20,7 @@ Draw = Callable[[Array, np.random.Generator], Array]  # a reward or a logger
 
 @dataclass(frozen=True)
 class Contextual(Offline):
-    """A contextual bandit made of any reward, shift, logger and noise.
+    """A log and its targets, simulated from any combination of a reward, a shift, a logger and noise.
 
     Args:
         n: Logged rows.
@@ -29,7 +29,7 @@ class Contextual(Offline):
         shift: Draws the log's contexts with `source`, and the targets with `target`.
         logger: Maps the mean rewards and a generator to the logged actions.
         noise: What is added to a mean reward.
-        targets: Draws from the target, over which SubOpt is averaged.
+        targets: The number of draws from the target, over which SubOpt is averaged.
 
     Example:
         >>> problem = Contextual(n=50, targets=3)

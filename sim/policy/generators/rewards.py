@@ -36,13 +36,29 @@ class Holder:
 
     @property
     def holder(self) -> float:
-        """The Hölder constant that NW-LCB is told."""
+        """The constant L that NW-LCB is told: a mean reward changes by at most L · distance^beta."""
         return self.lipschitz
 
 
 @dataclass(frozen=True)
 class Cusps(Holder):
-    """f_a(x) = −lipschitz · ‖x − c_a‖^beta, with the peaks c_a spread along the diagonal."""
+    """Mean rewards with one sharp peak for each arm, the peaks being spread along the cube's diagonal.
+
+    At the context x, the arm whose peak is c pays −lipschitz · ‖x − c‖^beta.
+
+    Args:
+        beta: The smoothness, above 0 and at most 1.
+        lipschitz: The most that a mean reward changes over a distance of 1.
+        arms: The number of actions.
+
+    Returns:
+        When called on contexts (rows, dim) and a random generator, the mean rewards (rows, arms).
+
+    Example:
+        >>> Cusps()(np.array([[0.0], [0.6]]), np.random.default_rng(0))  # the peaks are at 0.25 and 0.75
+        array([[-0.25, -0.75],
+               [-0.35, -0.15]])
+    """
 
     arms: int = 2
 
@@ -59,9 +75,25 @@ class Cusps(Holder):
 
 @dataclass(frozen=True)
 class Series(Holder):
-    """A Weierstrass series, rough everywhere: Σ_j 2^(−j·beta) cos(2^j π u_j·x + φ_j), rescaled.
+    """Mean rewards that are rough everywhere: a Weierstrass series of cosines.
 
-    `seed` fixes the unit directions u and the phases φ, so every replication sees one instance.
+    Each arm pays a multiple of the sum over j of 2^(−j · beta) cos(2^j π u · x + φ), where every term has a random
+    direction u and phase φ.
+
+    Args:
+        beta: The smoothness, above 0 and at most 1.
+        lipschitz: The sum is scaled so that it changes by at most lipschitz · distance^beta.
+        arms: The number of actions.
+        levels: The number of terms.
+        seed: Fixes the directions and the phases, so that every replication has the same rewards.
+
+    Returns:
+        When called on contexts (rows, dim) and a random generator, the mean rewards (rows, arms).
+
+    Example:
+        >>> means = Series(beta=0.5)(np.array([[0.30], [0.34]]), np.random.default_rng(0))
+        >>> print((abs(means[1] - means[0]) <= 0.04**0.5).all())
+        True
     """
 
     arms: int = 2
@@ -94,9 +126,24 @@ class Series(Holder):
 
 @dataclass(frozen=True)
 class Bumps(Holder):
-    """The hard family. Arm 0 is 0. Arm 1 is ±height on each cell's core and falls to 0 at its rim.
+    """The rewards of the hard family: arm 0 pays 0, and arm 1 has a bump or a dip in each cell of a grid.
 
-    Each replication draws a fair sign for each of the cells^dim cells.
+    Arm 1 pays ± `height` on the central half of a cell along each axis, and falls to 0 towards the cell's edge. Each
+    replication tosses a fair coin for every cell's sign.
+
+    Args:
+        beta: The smoothness, above 0 and at most 1.
+        lipschitz: Scales the bumps, whose height is lipschitz · (3 / (16 · cells))^beta.
+        cells: The number of cells along each axis.
+
+    Returns:
+        When called on contexts (rows, dim) and a random generator, the mean rewards (rows, 2).
+
+    Example:
+        >>> centre_and_edge = np.array([[0.5], [0.0]])
+        >>> abs(Bumps(cells=1)(centre_and_edge, np.random.default_rng(0)))
+        array([[0.    , 0.1875],
+               [0.    , 0.    ]])
     """
 
     cells: int = 4
@@ -107,12 +154,12 @@ class Bumps(Holder):
 
     @property
     def height(self) -> float:
-        """The reward on a core: as much as the smoothness allows over the bump's slope."""
+        """What arm 1 pays on top of a bump: as much as the smoothness allows."""
         return float(self.lipschitz * (_SLOPE / (_SIDE * self.cells)) ** self.beta)
 
     @property
     def holder(self) -> float:
-        """The Hölder constant. Two cores of opposite sign differ by two heights, half a side apart."""
+        """The constant L that NW-LCB is told. It exceeds `lipschitz` if a bump beside a dip calls for that."""
         return float(self.lipschitz * max(1, 2 * (2 * _SLOPE / _SIDE) ** self.beta))
 
     def cell_count(self, dim: int) -> int:
@@ -150,9 +197,22 @@ def _locate(contexts: Array, cells: int, height: float) -> tuple[Array, Array]:
 
 @dataclass(frozen=True)
 class Waves:
-    """Smooth random rewards of unit variance, drawn anew each replication, in the first `relevant` columns.
+    """Smooth random mean rewards of variance 1, which are drawn anew in each replication.
 
     Each arm is a sum of random cosines: nearly a Gaussian process with a squared-exponential kernel.
+
+    Args:
+        arms: The number of actions.
+        relevant: The rewards depend on only this many columns, the first ones.
+        length_scale: The kernel's length. A smaller one makes the rewards change faster.
+
+    Returns:
+        When called on contexts (rows, dim) and a random generator, the mean rewards (rows, arms).
+
+    Example:
+        >>> means = Waves(relevant=1)(np.array([[0.5, 0.1], [0.5, 0.9]]), np.random.default_rng(0))
+        >>> means.shape, np.allclose(means[0], means[1])
+        ((2, 4), True)
     """
 
     arms: int = 4
@@ -175,7 +235,19 @@ class Waves:
 
 @dataclass(frozen=True)
 class Flat(Holder):
-    """Arm 0 beats arm 1 by `gap` everywhere. The constants are only what the learner is told."""
+    """Mean rewards that do not depend on the context: arm 0 pays `gap`, and arm 1 pays 0.
+
+    Args:
+        beta, lipschitz: The smoothness that NW-LCB is told. They do not change the rewards.
+        gap: By how much arm 0 is the better.
+
+    Returns:
+        When called on contexts (rows, dim) and a random generator, the mean rewards (rows, 2).
+
+    Example:
+        >>> Flat(gap=0.5)(np.array([[0.3]]), np.random.default_rng(0))
+        array([[0.5, 0. ]])
+    """
 
     gap: float = 1.0
 

@@ -11,7 +11,10 @@ class Offline:
     """What contextual problems share. A problem adds `sample`, which returns `Logs` and the truth."""
 
     def score(self, output: Decisions | Array, truth: Array) -> dict[str, Array]:
-        """`subopt`, the mean reward lost against the best arm, and `miss`, the share of any bounds that miss."""
+        """`subopt`, the mean reward lost against the best arm. `Decisions` also get `miss`.
+
+        That is the share of their estimates that are further from the true mean than their width.
+        """
         actions = np.asarray(output.action if isinstance(output, Decisions) else output)
         replications, targets, arms = truth.shape
         if actions.shape != (replications, targets) or not np.isin(actions, np.arange(arms)).all():

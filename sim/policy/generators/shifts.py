@@ -37,7 +37,12 @@ def _share(centres: Array, radius: float, low: float = 0, high: float = 1, power
 
 @dataclass(frozen=True)
 class NoShift:
-    """P = Q = uniform."""
+    """No covariate shift: the source P, from which the log is drawn, and the target Q are both uniform on the cube.
+
+    Example:
+        >>> NoShift().source(np.random.default_rng(0), rows=5, dim=2).shape
+        (5, 2)
+    """
 
     @property
     def exponent(self) -> float:
@@ -53,17 +58,26 @@ class NoShift:
         return rng.random((rows, dim))
 
     def source_mass(self, centres: Array, radius: float) -> Array:
-        """P's mass in the ball around each of the centres (rows, dim)."""
+        """P's probability of the cube that reaches `radius` to either side of each of the centres (rows, dim)."""
         return np.asarray(_share(centres, radius).prod(axis=1))
 
     def target_mass(self, centres: Array, radius: float) -> Array:
-        """Q's mass in the ball around each of the centres (rows, dim)."""
+        """Q's probability of the same cubes."""
         return np.asarray(_share(centres, radius).prod(axis=1))
 
 
 @dataclass(frozen=True)
 class Nested(NoShift):
-    """Q is uniform on [0, side]^d, inside a uniform P."""
+    """A uniform source, and a target that is uniform on one corner of it. The transfer exponent is 0.
+
+    Args:
+        side: The target is the cube from 0 to this along every axis.
+
+    Example:
+        >>> targets = Nested(side=0.5).target(np.random.default_rng(0), rows=1000, dim=1)
+        >>> print(targets.max().round(2))
+        0.5
+    """
 
     side: float = 0.5
 
@@ -81,7 +95,16 @@ class Nested(NoShift):
 
 @dataclass(frozen=True)
 class Polynomial(NoShift):
-    """P has density ∝ x₁^alpha, under a uniform Q."""
+    """A uniform target, and a source that thins out as the first column x₁ nears 0.
+
+    Args:
+        alpha: The source's density is proportional to x₁^alpha, which makes this the transfer exponent.
+
+    Example:
+        >>> contexts = Polynomial(alpha=1).source(np.random.default_rng(0), rows=100_000, dim=1)
+        >>> print((contexts < 0.5).mean().round(2))
+        0.25
+    """
 
     alpha: float = 1.0
 
@@ -107,7 +130,16 @@ class Polynomial(NoShift):
 
 @dataclass(frozen=True)
 class Outside(NoShift):
-    """P is uniform on x₁ ≤ edge, and Q is uniform on the rest."""
+    """A target that the log never visits, so that its rewards cannot be learned. The transfer exponent is infinite.
+
+    Args:
+        edge: The source is uniform where the first column is below this, and the target where it is above.
+
+    Example:
+        >>> shift, rng = Outside(edge=0.5), np.random.default_rng(0)
+        >>> print(shift.source(rng, rows=100, dim=1).max() <= shift.target(rng, rows=100, dim=1).min())
+        True
+    """
 
     edge: float = 0.5
 
@@ -144,9 +176,18 @@ class Outside(NoShift):
 
 @dataclass(frozen=True)
 class Cells:
-    """With r = 1 / cells, Q is uniform on the cells' cores; P gives them r^alpha / 2 and the rims the rest.
+    """The shift of the hard family: the target Q lies in the middle of a grid's cells, and the source P mostly not.
 
-    Alpha is the exponent that holds with one constant for every number of cells.
+    Q is uniform on the cells' cores, which are their central halves along each axis. P gives the cores a probability
+    of cells^−alpha / 2 in all, and spreads the rest along the cells' edges.
+
+    Args:
+        cells: The number of cells along each axis.
+        alpha: The transfer exponent, which holds with one constant for every number of cells.
+
+    Example:
+        >>> Cells(cells=4, alpha=1).core_mass
+        0.125
     """
 
     cells: int = 4

@@ -23,12 +23,19 @@ class HeldOut:
 
 
 class Model(ABC):
-    """What a learner has learned. Only `assess` has to be written."""
+    """What a learner has learned. A subclass has to write only `assess`, as in the example of `Learner`.
 
-    pessimism: float = 1.0  # the policy takes the largest estimate − pessimism · width
-    width_is_bound: bool = False  # whether estimate − width needs no correction to be a lower bound
-    nearby: Nearby | None = None  # the log under the model's own distance; otherwise, standard deviations are used
-    held_out: HeldOut | None = None  # if the model can leave out its own rows; otherwise, it is fitted again
+    Attributes:
+        pessimism: The policy takes the largest estimate − pessimism · width. By default it is 1.
+        width_is_bound: Set it if estimate − width is a lower bound as it stands. Otherwise `advise` corrects it.
+        nearby: The log under the model's own distance. Without it, distances are in standard deviations.
+        held_out: Predictions of logged rows that left those rows out. Without them, `advise` refits the learner.
+    """
+
+    pessimism: float = 1.0
+    width_is_bound: bool = False
+    nearby: Nearby | None = None
+    held_out: HeldOut | None = None
 
     @abstractmethod
     def assess(self, targets: Array) -> Assessment:
@@ -36,7 +43,7 @@ class Model(ABC):
 
     @property
     def trust(self) -> float:
-        """The fall in the estimate from an action always taken nearby to one never taken."""
+        """How much lower the estimate is for an action never logged nearby than for one always logged."""
         return 0.0
 
     def describe(self) -> str:

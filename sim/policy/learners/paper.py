@@ -26,7 +26,18 @@ class BallModel(Model):
 
 @dataclass(frozen=True)
 class PaperRule:
-    """The `Learner` behind `NWLCB(lipschitz=..., noise=...)`, whose arguments these are."""
+    """NW-LCB with given constants, as a `Learner` on arrays. `NWLCB` is the same rule for data frames.
+
+    Args:
+        beta, lipschitz, noise, bound, standardize, pessimism: As in `NWLCB`.
+        threads: The number of threads that search, or None for one a core.
+
+    Example:
+        >>> contexts, actions = np.linspace(-1, 1, 100)[:, None], np.arange(100) % 2
+        >>> model = PaperRule(noise=0.1).fit(contexts, actions, rewards=actions * contexts[:, 0])
+        >>> model.assess(np.array([[-0.5], [0.5]])).choose(model.pessimism)
+        array([0, 1])
+    """
 
     beta: float = 1.0
     lipschitz: float = 1.0

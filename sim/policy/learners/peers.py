@@ -65,9 +65,19 @@ def _column_sds(contexts: Array) -> Array:
 
 @dataclass(frozen=True)
 class PerArm:
-    """A `Learner` that picks the arm whose regression is highest, and never one with fewer than five rows.
+    """A `Learner` that fits a scikit-learn regression to each arm, and takes the arm whose prediction is highest.
 
-    It claims no uncertainty, so its widths are 0. It is also an estimator for studies.
+    It never takes an arm with fewer than five rows. It claims no uncertainty, so its widths are 0. It is also an
+    estimator for studies.
+
+    Args:
+        model: A random "forest", gradient "boosting", or "knn" for nearest neighbours. Each is tuned on the log.
+
+    Example:
+        >>> contexts, actions = np.linspace(-1, 1, 100)[:, None], np.arange(100) % 2
+        >>> model = PerArm("knn").fit(contexts, actions, rewards=actions * contexts[:, 0])
+        >>> model.assess(np.array([[-0.5], [0.5]])).choose()
+        array([0, 1])
     """
 
     model: Literal["forest", "boosting", "knn"]
@@ -109,7 +119,21 @@ class _Regressions(Model):
 
 
 def copy_logger(logs: Logs) -> Array:
-    """An estimator that takes the arm that the logger usually took nearby."""
+    """An estimator that ignores the rewards, and takes the arm that the logger usually took at nearby contexts.
+
+    Args:
+        logs: A block of replications.
+
+    Returns:
+        The actions (replications, targets).
+
+    Example:
+        >>> from sim.policy import Contextual, loggers
+        >>> problem = Contextual(n=50, targets=3, logger=loggers.Mostly(explore=0, arm=1))
+        >>> logs, truth = problem.sample(np.random.default_rng(0), 1)
+        >>> copy_logger(logs)
+        array([[1, 1, 1]])
+    """
     chosen = []
     for log in logs.each():
         sds = _column_sds(log.contexts)

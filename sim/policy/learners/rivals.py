@@ -30,7 +30,7 @@ class _Rival(ABC):
     def _regressions(self, log: Arranged) -> Member: ...
 
     def fit(self, contexts: Array, actions: Array, rewards: Array) -> Model:
-        """Regress each arm's rewards on its contexts."""
+        """Learn from a log. An arm with fewer than five rows is never taken."""
         log = Arranged.of(contexts, actions, rewards)
         member = self._regressions(log) if log.arm_rows else ByArm("nothing", [], log.arms)
         return _RivalModel(log, member, self.pessimism)
@@ -46,7 +46,17 @@ class _Rival(ABC):
 
 @dataclass(frozen=True)
 class BestSingleAction(_Rival):
-    """The same action for everyone: that with the largest mean reward, less `pessimism` standard errors."""
+    """A `Learner` that gives everyone the same action: the one whose mean reward has the highest lower bound.
+
+    Args:
+        pessimism: The number of standard errors to take off each mean.
+
+    Example:
+        >>> contexts, actions = np.linspace(-1, 1, 100)[:, None], np.arange(100) % 2
+        >>> model = BestSingleAction().fit(contexts, actions, rewards=actions * (0.4 + contexts[:, 0]))
+        >>> model.assess(np.array([[-0.9], [0.9]])).choose(model.pessimism)
+        array([1, 1])
+    """
 
     def _regressions(self, log: Arranged) -> Member:
         return ByArm("nothing", [], log.arms)
@@ -54,7 +64,17 @@ class BestSingleAction(_Rival):
 
 @dataclass(frozen=True)
 class LinLCB(_Rival):
-    """A ridge regression for each arm, less `pessimism` times its standard error."""
+    """The linear lower confidence bound: a `Learner` that fits a ridge regression to each arm.
+
+    Args:
+        pessimism: The number of standard errors to take off each prediction.
+
+    Example:
+        >>> contexts, actions = np.linspace(-1, 1, 100)[:, None], np.arange(100) % 2
+        >>> model = LinLCB().fit(contexts, actions, rewards=actions * contexts[:, 0])
+        >>> model.assess(np.array([[-0.5], [0.5]])).choose(model.pessimism)
+        array([0, 1])
+    """
 
     def _regressions(self, log: Arranged) -> Member:
         return members.ridge_member(log)
@@ -62,9 +82,18 @@ class LinLCB(_Rival):
 
 @dataclass(frozen=True)
 class GaussianProcessLCB(_Rival):
-    """A Gaussian process for each arm, less `pessimism` times its posterior standard deviation.
+    """A `Learner` that fits a Gaussian process to each arm, and takes the highest lower confidence bound.
 
     The arms share a squared-exponential kernel, with a length for each column that is tuned on the log.
+
+    Args:
+        pessimism: The number of posterior standard deviations to take off each prediction.
+
+    Example:
+        >>> contexts, actions = np.linspace(-1, 1, 100)[:, None], np.arange(100) % 2
+        >>> model = GaussianProcessLCB().fit(contexts, actions, rewards=actions * contexts[:, 0])
+        >>> model.assess(np.array([[-0.5], [0.5]])).choose(model.pessimism)
+        array([0, 1])
     """
 
     def _regressions(self, log: Arranged) -> Member:
@@ -73,9 +102,16 @@ class GaussianProcessLCB(_Rival):
 
 @dataclass(frozen=True)
 class ExtraTrees(_Rival):
-    """Extremely randomised trees for each arm, with the leaf size that has the least out-of-bag error.
+    """A `Learner` that fits extremely randomised trees to each arm, with the leaf size of least out-of-bag error.
 
-    `pessimism` multiplies half of the spread among the trees.
+    Args:
+        pessimism: The number of widths to take off each prediction. A width is about half the spread among the trees.
+
+    Example:
+        >>> contexts, actions = np.linspace(-1, 1, 100)[:, None], np.arange(100) % 2
+        >>> model = ExtraTrees().fit(contexts, actions, rewards=actions * contexts[:, 0])
+        >>> model.assess(np.array([[-0.5], [0.5]])).choose(model.pessimism)
+        array([0, 1])
     """
 
     pessimism: float = 0.0

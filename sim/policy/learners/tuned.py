@@ -29,7 +29,18 @@ _SHRINKAGE = 2  # times the rows that a normal prior with the signal's variance 
 
 @dataclass(frozen=True)
 class TunedRule:
-    """The `Learner` behind `NWLCB()`, whose arguments these are."""
+    """NW-LCB with constants chosen from the log, as a `Learner` on arrays. `NWLCB` is the same for data frames.
+
+    Args:
+        beta, standardize, pessimism: As in `NWLCB`.
+        threads: The number of threads that search, or None for one a core.
+
+    Example:
+        >>> contexts, actions = np.linspace(-1, 1, 100)[:, None], np.arange(100) % 2
+        >>> model = TunedRule().fit(contexts, actions, rewards=actions * contexts[:, 0])
+        >>> model.assess(np.array([[-0.5], [0.5]])).choose(model.pessimism)
+        array([0, 1])
+    """
 
     beta: float = 1.0
     standardize: bool = True

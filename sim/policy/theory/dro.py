@@ -34,10 +34,23 @@ class Distances(NamedTuple):
 
 @dataclass(frozen=True)
 class Example:
-    """Both rewards are `lift` on [low, high]. Arm 0 is the better to its left, and arm 1 to its right.
+    """Example 1 of Fan et al., in which the distributionally robust objective cannot tell policies apart.
 
-    A target Q is a mass for each bin. Each ball B of radius h around a bin's centre gives one linear
-    constraint, constant · h^alpha · Q(B) ≤ P(B).
+    The source is uniform from 0 to 1. The two arms pay the same in a middle interval; arm 0 is the better to its
+    left, and arm 1 to its right. A target Q is a probability for each bin. It is allowed if every ball B of radius h
+    around a bin's centre has constant · h^alpha · Q(B) ≤ P(B), so the worst target solves a linear programme.
+
+    Args:
+        alpha, constant: The transfer exponent and its constant, which say how far a target may be from the source.
+        low, high: The ends of the middle interval.
+        lift: What both arms pay there. It is added to the rewards everywhere.
+        bins: The number of bins.
+
+    Example:
+        >>> example = Example()
+        >>> bad = example.policies["always wrong"]
+        >>> round(example.robust_gap(bad).value, 6), example.worst_subopt(bad).value > 0.5
+        (0.0, True)
     """
 
     alpha: float = 0.0
@@ -91,12 +104,15 @@ class Example:
         return np.asarray(self.rewards[np.arange(self.bins), policy])
 
     def worst_subopt(self, policy: Array) -> Worst:
-        """Objective (2), and the target that attains it."""
+        """The paper's objective (2), a policy's largest SubOpt, as `value`; and the `target` that attains it."""
         least = self._least_mean(self._earned(policy) - self.rewards.max(axis=1))
         return Worst(value=abs(least.value), target=least.target)
 
     def robust_gap(self, policy: Array) -> Worst:
-        """Objective (3), and the target under which the policy earns least."""
+        """The paper's objective (3): the best policy's least mean reward, less this policy's.
+
+        That is its `value`, and `target` is the one under which this policy earns least.
+        """
         least = self._least_mean(self._earned(policy))
         best_least = self._least_mean(self.rewards.max(axis=1))
         return Worst(value=best_least.value - least.value, target=least.target)

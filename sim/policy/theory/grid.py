@@ -21,7 +21,9 @@ _FLAT = ({"rows": 1, "gap": 0.75}, {"rows": 1, "gap": 0.3}, {"rows": 8, "gap": 0
 
 
 def worst_case_grid(problem: object, members: Sequence[str] = ("rare",), effort: float = 1.0) -> list[dict[str, Any]]:
-    """Cases for `expand`: the members of a `CellFamily`. Any other problem is left as it is.
+    """List the members of a `CellFamily` over which to take the worst case. A study names this under `expand`.
+
+    Any other problem is left as it is.
 
     Args:
         problem: If its `n` is None, there are members at four sizes, which come from the exact floor. So does

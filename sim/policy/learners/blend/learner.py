@@ -33,7 +33,7 @@ _FEWEST_ROWS = 10
 
 @dataclass(frozen=True)
 class Blend:
-    """The `Learner` that `sim policy` and `advise` use by default.
+    """The default `Learner`: a weighted sum of NW-LCB and other regressions. docs/methods/learning.md describes it.
 
     Args:
         beta: The smoothness that NW-LCB assumes, as one of the blend's learners.

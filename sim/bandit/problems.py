@@ -29,7 +29,22 @@ class _Arms:
 
 @dataclass(frozen=True)
 class OfflineBandit(_Arms):
-    """A log of `rounds` pulls: some of the best arm, some of the runner-up, and the rest shared evenly."""
+    """A log of pulls of arms that pay 0 or 1, from which an estimator must choose one arm.
+
+    The best arm and the runner-up have given numbers of pulls, and the other arms share the rest evenly.
+
+    Args:
+        means: Each arm's probability of paying 1. There must be three or more.
+        c: The constant in the rules' confidence radius, sqrt(c log T / N) for an arm with N pulls.
+        rounds: T, the number of pulls in the log.
+        best_pulls: The best arm's pulls.
+        rival_pulls: The runner-up's pulls.
+
+    Example:
+        >>> counts, truth = OfflineBandit().sample(np.random.default_rng(0), 1)
+        >>> counts.pulls
+        array([[750, 750, 100,   5]])
+    """
 
     rounds: int = 1605
     best_pulls: int = 100
@@ -56,7 +71,7 @@ class OfflineBandit(_Arms):
 
     @property
     def risk(self) -> float:
-        """2 K T^(−2c): the chance that Hoeffding's inequality allows for any arm's miss."""
+        """Hoeffding's bound on the chance that any of the K arms' intervals misses its mean: 2 K T^(−2c)."""
         return float(2 * len(self.means) * self.rounds ** (-2 * self.c))
 
     def sample(self, rng: np.random.Generator, size: int) -> tuple[Counts, Counts]:
@@ -80,7 +95,20 @@ class OfflineBandit(_Arms):
 
 @dataclass(frozen=True)
 class OnlineBandit(_Arms):
-    """An estimator plays `rounds` rounds through `Table.play`, and returns each arm's pulls."""
+    """Arms that pay 0 or 1, which an estimator pulls one at a time, seeing each reward before the next pull.
+
+    The estimator calls `data.play(rule)` with a function from `Counts` to arms, and returns the result.
+
+    Args:
+        means: Each arm's probability of paying 1.
+        c: The constant in the rules' confidence radius, sqrt(c log T / N) for an arm with N of the T pulls so far.
+        rounds: The number of pulls. The first ones try each arm once.
+
+    Example:
+        >>> data, gaps = OnlineBandit(means=(0.2, 0.8), rounds=10).sample(np.random.default_rng(0), 1)
+        >>> data.play(lambda counts: np.array([1]))  # each arm's pulls under a rule that always takes arm 1
+        array([[1., 9.]])
+    """
 
     rounds: int = 1000
 

@@ -10,18 +10,38 @@ from sim.arrays import Array
 
 
 def radius(rounds: int, pulls: Array, c: float) -> Array:
-    """Hoeffding's confidence radius sqrt(c log T / N), for N pulls in T rounds."""
+    """Hoeffding's confidence radius for the mean of rewards from 0 to 1.
+
+    Args:
+        rounds: T, the pulls of all the arms together.
+        pulls: N, each arm's own pulls.
+        c: A constant. A larger one makes the intervals wider, and a miss rarer.
+
+    Returns:
+        sqrt(c log T / N) for each arm.
+
+    Example:
+        >>> radius(1605, np.array([100, 5]), c=1).round(3)
+        array([0.272, 1.215])
+    """
     return np.asarray(np.sqrt(c * log(max(rounds, 1)) / pulls))
 
 
 @dataclass(frozen=True)
 class Counts:
-    """All that a rule needs of a log. Both arrays are (replications, arms)."""
+    """All that a rule needs to know of the pulls so far.
 
-    totals: Array  # of the rewards
+    Attributes:
+        totals: The sum of each arm's rewards, (replications, arms).
+        pulls: Each arm's number of pulls, in the same shape.
+        rounds: T, the pulls of all the arms together.
+        c: The constant in the confidence radius.
+    """
+
+    totals: Array
     pulls: Array
-    rounds: int  # T
-    c: float  # the constant in the radius
+    rounds: int
+    c: float
 
     @property
     def means(self) -> Array:
@@ -56,7 +76,20 @@ class Table:
 
 @dataclass(frozen=True)
 class Confidence:
-    """Maximise mean + sign · radius: UCB at 1, greedy at 0, LCB at −1. Only UCB picks an arm without data."""
+    """The rule that pulls the arm with the largest mean reward + sign · confidence radius.
+
+    Args:
+        sign: 1 for the upper confidence bound (UCB), 0 for greedy, and −1 for the lower confidence bound (LCB).
+            Only a positive sign picks an arm that has no data.
+
+    Returns:
+        When called on an offline bandit's `Counts`, the chosen arms. On an online bandit, each arm's pulls.
+
+    Example:
+        >>> counts = Counts(totals=np.array([[80, 5]]), pulls=np.array([[100, 5]]), rounds=105, c=1)
+        >>> Confidence(sign=0)(counts), Confidence(sign=-1)(counts)
+        (array([1]), array([0]))
+    """
 
     sign: float
 

@@ -48,9 +48,10 @@ def at_fixed_weight(recipe: Recipe, base: BaseEstimates, weight: Array) -> Estim
 
 @dataclass(frozen=True)
 class Weighted(Recipe):
-    """w · tau_e + (1 − w) · tau_h, with w from a rule. The robust recipe calibrates its interval.
+    """An estimator that combines the experiment and the history by a weight rule.
 
-    It also takes the options of `Recipe`, by keyword.
+    Its estimate is w · tau_e + (1 − w) · tau_h, for the two `BaseEstimates` and the rule's weight w. Under the robust
+    recipe its interval holds at any bias. It also takes the options of `Recipe`, by keyword.
 
     Args:
         rule: A function from `BaseEstimates` to the experiment's weight w, such as `Pessimistic()`.

@@ -37,9 +37,9 @@ class Result(Displayed):
         table: A row an estimator: estimate, se, low, high, the experiment's weight and the p-value of no effect.
             For a ratio, `se` is that of its logarithm.
         diagnostics: The estimated bias, the tipping point, cautions and, from `estimate`, counts of rows.
-        batch: The base estimates as a batch of one; `base` has them as plain numbers.
-        means: From `estimate`, the mean outcome in the experiment's population, with its standard error: if `treated`,
-            by its `control` arm, by the `history`, and by both as the headline has `combined` them.
+        batch: The `BaseEstimates`, as arrays of length 1; `base` has them as plain numbers.
+        means: From `estimate`, the mean outcome in the experiment's population, with its standard error. The rows
+            are `treated`, `control`, `history`, and `combined`, which weighs the last two as the headline does.
         balance: Each covariate's standardised gap between experiment and history, before and after reweighting.
         log_ratios: The log density ratio on each sample's rows, if the history was reweighted.
 

@@ -52,7 +52,7 @@ class Prior(ABC):
 
 @dataclass(frozen=True)
 class PowerPrior(Prior):
-    """Raise the history's likelihood to a power a, so that its variance counts as v_h / a.
+    """The power prior: raise the history's likelihood to a power a, which divides the variance of its mean by a.
 
     Args:
         power: a, from above 0 to 1. By default a has a uniform prior: this is the normalised power prior.
@@ -85,9 +85,10 @@ class PowerPrior(Prior):
 
 @dataclass(frozen=True)
 class Commensurate(Prior):
-    """The commensurate prior: the control mean is normal around the history's, with a precision τ that is gamma.
+    """The commensurate prior: the control mean is normal around the history's, with an unknown precision τ.
 
-    The gamma has shape 1. Its mean is stated relative to D, so that the rule does not depend on the outcome's unit.
+    τ has a gamma prior of shape 1. Its mean is stated relative to D, the variance of the estimated bias, so that the
+    rule does not depend on the outcome's unit.
 
     Args:
         precision: The prior mean of τ D. At 1, the bias is expected to be about as large as its standard error.

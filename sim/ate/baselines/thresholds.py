@@ -14,7 +14,7 @@ class Pretest:
     """Test, then pool: take the weight of least variance unless the history's bias is significant.
 
     Args:
-        z: The largest |t| at which the history is pooled.
+        z: The history is pooled if the estimated bias is at most this many of its standard errors.
 
     Returns:
         When called on `BaseEstimates`, the experiment's weight in each replication.
@@ -37,10 +37,10 @@ class Pretest:
 
 @dataclass(frozen=True)
 class SoftThreshold:
-    """Estimate the bias by sign(t) · max(|t| − threshold, 0) · √D, remove it, and pool (Armstrong, Kline and Sun).
+    """Shrink the estimated bias towards 0, remove what is left of it, and pool (Armstrong, Kline and Sun).
 
     Args:
-        threshold: λ. A larger one borrows more.
+        threshold: The number of its standard errors by which the bias is shrunk. A larger one borrows more.
 
     Returns:
         When called on `BaseEstimates`, the experiment's weight in each replication.

@@ -90,7 +90,7 @@ class UnevenTrial:
         return replace(data, history_outcome=data.history_outcome - lowered), self.truth
 
     def score(self, output: Estimate | Array, truth: Truth) -> dict[str, Array]:
-        """The errors of an estimator's output: see `Truth.score`."""
+        """The `StandardScores` of an estimator's output and, if it has one, its `weight`."""
         return truth.score(output)
 
 
@@ -105,7 +105,7 @@ class CurvedTrial:
     Args:
         n, history_rows: The rows of the experiment, and of the history.
         effect: The true effect.
-        shift: How much lower the history's outcomes are, which is the bias of tau_h.
+        shift: How much lower the history's outcomes are, which is the history's bias.
         covariate_shift: The mean of each covariate in the history.
 
     Example:
@@ -161,5 +161,5 @@ class CurvedTrial:
         return samples, self.truth
 
     def score(self, output: Estimate | Array, truth: Truth) -> dict[str, Array]:
-        """The errors of an estimator's output: see `Truth.score`."""
+        """The `StandardScores` of an estimator's output and, if it has one, its `weight`."""
         return truth.score(output)

@@ -22,7 +22,7 @@ class BaseEstimates:
         tau_e: The estimate from the experiment alone, which is unbiased.
         tau_h: The estimate that takes its control mean from the history, which may be biased.
         var_e, var_h, cov: Their variances and their covariance.
-        df: The degrees of freedom of those.
+        df: The variances' degrees of freedom.
         overlap: False where the history has nothing to say about the experiment.
         errors: Each arm's own degrees of freedom and skew, where the rows are at hand.
 

@@ -70,7 +70,20 @@ def _effect_errors(means: ArmMeans, with_control: Contrast, with_history: Contra
 
 
 def difference(means: ArmMeans) -> BaseEstimates:
-    """The average treatment effect: the treated mean less the untreated one."""
+    """The average treatment effect: the treated mean less the untreated one.
+
+    Args:
+        means: The arms' estimated means.
+
+    Returns:
+        The effect against the experiment's controls and against the history, with their covariance.
+
+    Example:
+        >>> from sim.ate import Fixed, Trial, Weighted
+        >>> data, truth = Trial(n=2000, effect=1).sample(np.random.default_rng(0), 100)
+        >>> print(Weighted(Fixed(), estimand=difference)(data).estimate.mean().round(1))
+        1.0
+    """
 
     def contrast(treated: Array, untreated: Array) -> Contrast:
         return Contrast(value=treated - untreated, by_treated=1.0, by_untreated=-1.0)
@@ -79,7 +92,20 @@ def difference(means: ArmMeans) -> BaseEstimates:
 
 
 def log_ratio(means: ArmMeans) -> BaseEstimates:
-    """The log of the treated mean over the untreated one: of a risk ratio, or of 1 + the relative lift."""
+    """The log of the treated mean over the untreated one: of a risk ratio, or of 1 + the relative lift.
+
+    Args:
+        means: The arms' estimated means. If an arm's is not positive, the result is NaN.
+
+    Returns:
+        The effect against the experiment's controls and against the history, with their covariance.
+
+    Example:
+        >>> from sim.ate import Fixed, Trial, Weighted
+        >>> data, truth = Trial(n=2000, effect=1).sample(np.random.default_rng(0), 100)  # means of 11 and 10
+        >>> print(np.exp(Weighted(Fixed(), estimand=log_ratio)(data).estimate.mean()).round(1))
+        1.1
+    """
 
     def contrast(treated: Array, untreated: Array) -> Contrast:
         return Contrast(
@@ -94,7 +120,20 @@ def log_ratio(means: ArmMeans) -> BaseEstimates:
 
 
 def log_odds_ratio(means: ArmMeans) -> BaseEstimates:
-    """The log of the odds of an event if all were treated, over the odds if none were."""
+    """The log of the odds of an event if all were treated, over the odds if none were.
+
+    Args:
+        means: The arms' estimated means. If an arm's is not between 0 and 1, the result is NaN.
+
+    Returns:
+        The effect against the experiment's controls and against the history, with their covariance.
+
+    Example:
+        >>> from sim.ate import Fixed, Trial, Weighted
+        >>> data, truth = Trial(n=2000, event_rate=0.2, effect=0.3).sample(np.random.default_rng(0), 100)
+        >>> print(np.exp(Weighted(Fixed(), estimand=log_odds_ratio)(data).estimate.mean()).round())
+        4.0
+    """
 
     def contrast(treated: Array, untreated: Array) -> Contrast:
         of_treated = treated * (1 - treated)

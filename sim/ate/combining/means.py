@@ -30,15 +30,25 @@ class Mean:
 
 @dataclass(frozen=True, kw_only=True)
 class ArmMeans:
-    """Mean outcomes in the experiment's population, on the outcome's own scale and origin."""
+    """Three estimated mean outcomes in the experiment's population, from which an estimand forms the effect.
 
-    treated: Array  # (replications,): under treatment
-    control: Array  # (replications,): without it, from the experiment's controls
-    history: Array  # (replications,): without it, from the history, and so perhaps biased
-    covariance: Array  # (replications, 3, 3), in that order
-    df: float | Array  # degrees of freedom of the covariance; with `errors`, the most that any effect may have
-    overlap: bool | Array = True  # False where the history has nothing to say about the experiment
-    errors: MeanErrors | None = None  # what small and skewed samples need besides
+    Attributes:
+        treated: The mean under treatment, with one entry a replication.
+        control: The mean without it, from the experiment's controls.
+        history: The mean without it, from the history, and so perhaps biased.
+        covariance: Of the three, in that order: (replications, 3, 3).
+        df: The covariance's degrees of freedom. With `errors`, it is the most that any effect may have.
+        overlap: False where the history has nothing to say about the experiment.
+        errors: Each mean's own degrees of freedom and skew, which small and skewed samples need.
+    """
+
+    treated: Array
+    control: Array
+    history: Array
+    covariance: Array
+    df: float | Array
+    overlap: bool | Array = True
+    errors: MeanErrors | None = None
 
     @classmethod
     def of(

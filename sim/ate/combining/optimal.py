@@ -91,10 +91,11 @@ def _weight(base: BaseEstimates, mixture: Sequence[tuple[Array | float, Array]])
 
 @dataclass(frozen=True)
 class Capped:
-    """The least risk at zero bias, among rules whose risk R is at most `cap` at every bias.
+    """The rule that gains the most from an unbiased history, among those whose loss at any bias is capped.
 
     Args:
-        cap: The worst R allowed, where the experiment alone has R = 1. By default it is Pessi's worst.
+        cap: The largest ratio to EDO's MSE, counting only the part of that MSE which borrowing can affect. By
+            default it is the largest that Pessi reaches.
 
     Returns:
         When called on `BaseEstimates`, the experiment's weight in each replication.
@@ -117,7 +118,9 @@ class Capped:
 
 @dataclass(frozen=True)
 class Minimax:
-    """The least worst-case ratio to the oracle's MSE. It pays that ratio over EDO at very large bias.
+    """The rule whose largest ratio to the oracle's MSE, over all biases, is least.
+
+    The oracle knows the bias. At a very large bias the oracle is EDO, so this rule's MSE stays above EDO's there.
 
     Returns:
         When called on `BaseEstimates`, the experiment's weight in each replication.

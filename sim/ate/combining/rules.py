@@ -40,7 +40,7 @@ class Fixed:
 
 @dataclass(frozen=True)
 class NonPessimistic:
-    """Minimise the estimated MSE, taking the estimated bias for the true one (Li et al. 2024).
+    """NonPessi: the weight of least MSE, if the estimated bias is the true one (Li et al. 2024).
 
     Returns:
         When called on `BaseEstimates`, the experiment's weight in each replication.
@@ -58,7 +58,9 @@ class NonPessimistic:
 
 @dataclass(frozen=True)
 class Pessimistic:
-    """Minimise the MSE at the upper confidence bound |b| + z √D of the bias (Li et al. 2024).
+    """Pessi: the weight of least MSE, if the bias is as large as its upper confidence bound (Li et al. 2024).
+
+    That bound is the absolute estimated bias plus `z` of its standard errors.
 
     Args:
         z: The standard errors to add to the estimated bias. A larger one borrows less.
@@ -84,7 +86,9 @@ class Pessimistic:
 
 @dataclass(frozen=True)
 class Lasso:
-    """Minimise the variance + penalty · b² · |1 − w| (Cheng and Cai 2021).
+    """The weight that minimises the variance plus a penalty on the history's share (Cheng and Cai 2021).
+
+    With the estimated bias b and the experiment's weight w, the penalty is λ · b² · |1 − w|.
 
     Args:
         penalty: λ. A larger one borrows less.

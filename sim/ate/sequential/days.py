@@ -28,14 +28,22 @@ def fewest_days(dim: int, *, pooled: bool) -> int:
 
 @dataclass(frozen=True)
 class Days:
-    """The data of a sequential study: an experiment and its untreated history, for each replication."""
+    """What an estimator gets from a `MarketTrial`: days of an experiment and of its history, for each replication.
 
-    states: Array  # (replications, days, steps, dim)
-    treated: Array  # (replications, days, steps), boolean
-    rewards: Array  # (replications, days, steps)
-    history_states: Array  # (replications, history days, steps, dim)
-    history_rewards: Array  # (replications, history days, steps)
-    origin: float = 0.0  # what has been subtracted from all rewards, to limit rounding error
+    Attributes:
+        states: The market at the start of each step, (replications, days, steps, dim).
+        treated: Whether each step was treated, (replications, days, steps).
+        rewards: What each step earned, in the same shape.
+        history_states, history_rewards: The same for the history's days, none of which was treated.
+        origin: What has been subtracted from all rewards, to limit rounding error.
+    """
+
+    states: Array
+    treated: Array
+    rewards: Array
+    history_states: Array
+    history_rewards: Array
+    origin: float = 0.0
     _means: dict[object, ArmMeans] = field(default_factory=dict, init=False, repr=False)
 
     def means(self, recipe: Recipe) -> ArmMeans:

@@ -195,9 +195,9 @@ def _correlation(rows: Array) -> Array:
 class Ridesharing:
     """Hourly demand and available drivers as the state, and income as the reward.
 
-    Demand is *fitted*, by `Market.fit`, to New York's taxi passengers in thousands an hour, from July 2014
+    Demand is fitted, by `Market.fit`, to New York's taxi passengers in thousands an hour, from July 2014
     to January 2015 (NYC Taxi and Limousine Commission, through the Numenta Anomaly Benchmark). The rest is
-    *assumed*: drivers are counted in the riders they can serve, and income in fares.
+    assumed: drivers are counted in the riders they can serve, and income in fares.
 
     Args:
         demand, demand_scales: Each hour's mean demand, and the standard deviation of its shock.

@@ -143,7 +143,7 @@ class MarketTrial:
         return data, self.truth
 
     def score(self, output: Estimate | Array, truth: Truth) -> dict[str, Array]:
-        """The errors of an estimator's output: see `Truth.score`."""
+        """The `StandardScores` of an estimator's output and, if it has one, its `weight`."""
         return truth.score(output)
 
     def compile(self) -> None:

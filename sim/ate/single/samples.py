@@ -19,9 +19,21 @@ from sim.errors import require
 
 @dataclass(frozen=True)
 class Samples:
-    """The data of a single-stage study: an experiment of n rows and a history of N, for each replication.
+    """What an estimator gets from a `Trial`: an experiment of n rows and a history of N, for each replication.
 
     Covariates should be of order 1, because the regressions use normal equations.
+
+    Attributes:
+        covariates: The experiment's, (replications, columns, n).
+        treated: Whether each of its rows was treated, (replications, n).
+        outcome: Its outcomes, (replications, n).
+        history_covariates: The history's, (replications, columns, N).
+        history_outcome: Its outcomes, (replications, N).
+        propensity: The chance of treatment, as (replications, n) or a number. None means that it is to be fitted.
+        clusters, history_clusters: Each row's cluster, as (n,) and (N,) codes from 0 that both share; or None.
+        rank: The number of coefficients in a regression, if some columns are collinear.
+        origin: What has been subtracted from all outcomes, to limit rounding error.
+        features: A table of the n + N rows, such as a data frame, that a learner sees in place of the covariates.
 
     Example:
         >>> from sim.ate import Trial
@@ -32,17 +44,16 @@ class Samples:
         (5, 3, 3)
     """
 
-    covariates: Array  # (replications, columns, n)
-    treated: Array  # (replications, n), boolean
-    outcome: Array  # (replications, n)
-    history_covariates: Array  # (replications, columns, N)
-    history_outcome: Array  # (replications, N)
-    propensity: Array | float | None = None  # (replications, n) or a number; None is fitted
-    clusters: Array | None = field(default=None, metadata={"shared": True})  # (n,), codes from 0
-    history_clusters: Array | None = field(default=None, metadata={"shared": True})  # (N,), the same codes
-    rank: int | None = None  # coefficients in a regression, if some columns are collinear
-    origin: float = 0.0  # what has been subtracted from all outcomes, to limit rounding error
-    # A table of the n + N rows that a learner sees in place of the covariates, such as a data frame.
+    covariates: Array
+    treated: Array
+    outcome: Array
+    history_covariates: Array
+    history_outcome: Array
+    propensity: Array | float | None = None
+    clusters: Array | None = field(default=None, metadata={"shared": True})
+    history_clusters: Array | None = field(default=None, metadata={"shared": True})
+    rank: int | None = None
+    origin: float = 0.0
     features: Any = field(default=None, metadata={"shared": True})
     _scores: dict[object, Scores] = field(default_factory=dict, init=False, repr=False)
 

@@ -36,11 +36,11 @@ class Trial:
         n: The experiment's rows.
         history_ratio: The history's rows over the experiment's.
         noise_gap: How much noisier the experiment is.
-        shift: The bias of tau_h.
+        shift: How much lower the history's outcomes are than the controls', which is the history's bias.
         shift_sd: The same in standard deviations of its estimate, in place of `shift`.
         regime: "zero", "small", "moderate" or "large": that regime's typical bias, in place of either.
         effect: The true effect.
-        covariates: How many there are. s is their sum over √covariates.
+        covariates: The number of covariates. s is their sum, divided by the square root of that number.
         assignment: Rows take turns ("alternating"), each is assigned at "random", or a fixed number are drawn
             ("complete").
         confounding: Random assignment adds confounding · s to the log odds of treatment.
@@ -277,7 +277,7 @@ class Trial:
         return np.asarray(sqrt(1 - self.cluster_share) * noise + sqrt(self.cluster_share) * shared)
 
     def score(self, output: Estimate | Array, truth: Truth) -> dict[str, Array]:
-        """The errors of an estimator's output: see `Truth.score`."""
+        """The `StandardScores` of an estimator's output and, if it has one, its `weight`."""
         return truth.score(output)
 
     def compile(self) -> None:
@@ -288,7 +288,17 @@ class Trial:
 
 @dataclass(frozen=True)
 class PowerTrial(Trial):
-    """A trial scored by whether its interval excludes zero."""
+    """A `Trial` whose headline metric is `rejection`, the share of intervals that exclude zero.
+
+    It takes the same arguments.
+
+    Example:
+        >>> from sim.ate import Fixed, Weighted
+        >>> trial = PowerTrial(n=130, effect=1)
+        >>> data, truth = trial.sample(np.random.default_rng(0), 1000)
+        >>> print(trial.score(Weighted(Fixed())(data), truth)["rejection"].mean().round(1))
+        0.8
+    """
 
     def score(self, output: Estimate | Array, truth: Truth) -> dict[str, Array]:
         """Whether each interval excludes zero, and its width."""

@@ -70,6 +70,16 @@ class StandardScores(dict[str, NDArray[Any]]):
 
     A problem whose `score` returns these, with or without further entries, also gets the performance measures that are
     not means, such as the empirical standard error.
+
+    Args:
+        output: What an estimator returned: numbers, or an `Estimate`.
+        truth: The true value.
+
+    Example:
+        >>> import sim
+        >>> scores = sim.StandardScores(sim.Estimate(np.array([1.0, 4.0]), se=1.0), truth=1.0)
+        >>> scores["mse"], scores["coverage"]
+        (array([0., 9.]), array([ True, False]))
     """
 
     def __init__(self, output: Any, truth: Any) -> None:

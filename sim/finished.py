@@ -25,7 +25,14 @@ _MOST_SHOWN = 100  # cells, when a run shows itself
 
 @dataclass(frozen=True, repr=False)
 class Run(results.Run):
-    """A study's results, from `sim.run`, `sim.simulate` or `sim.load`."""
+    """A study's results, from `sim.run`, `sim.simulate` or `sim.load`. In a notebook it shows itself as a table.
+
+    Attributes:
+        cells: A `CellResult` for each combination of settings.
+        claims: A data frame of the study's claims, each with its verdict and its evidence.
+        files: The paths that the run wrote.
+        computed: The number of blocks that this call computed. The rest came from the store.
+    """
 
     files: tuple[Path, ...] = ()  # that the run wrote
     claims: pd.DataFrame = field(default_factory=pd.DataFrame)  # as claims.csv

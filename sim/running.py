@@ -38,7 +38,9 @@ def run(
     fresh: bool = False,
     raw: bool = False,
 ) -> Run:
-    """Do what `sim run` does. Failures and the plug-ins' warnings are given as warnings.
+    """Run a packaged study or a YAML file, as the command `sim run` does.
+
+    Failed replications, and warnings from the study's own code, are reported as Python warnings.
 
     Args:
         study: The name of a packaged study, or the path of a YAML file.
@@ -95,14 +97,14 @@ def simulate(
             gets a random generator, and one that declares `truth` gets the truth.
         sweep: Values of the generator's arguments, of which every combination is a cell; or a list of cases. Values
             that have no short name can be labelled, as in `{"errors": {"normal": first, "skewed": second}}`.
-        replications: In each cell.
+        replications: The number of data sets to draw in each cell.
         seed: Fixes every random number, those of `np.random` and `random` included.
         jobs: Worker processes; by default, one a core. No result depends on it.
         score: `score(output, truth)` returns a dictionary of numbers, whose means then take the place of the standard
             performance measures.
         name: Stores the run and writes its files as `sim run` would, so that it resumes. Without one, nothing is kept.
         out: The folder for a run that has a name.
-        measures: Further ones, such as `median_width`, `q90_mse` or `time`.
+        measures: Further performance measures, such as `median_width`, `q90_mse` or `time`.
         metric: The headline metric; by default, the first.
         rate: Arguments of `Run.rate`. A run with a name then also writes rates.csv, a figure and the verdicts.
         precision: Add replications until the headline metric's `mcse / value` is this small.

@@ -27,12 +27,19 @@ _GEOMETRIC_RATIO = 4  # of a range's ends, beyond which settings are spaced by e
 
 @dataclass(frozen=True)
 class Solution:
-    """A setting and its 95% Monte-Carlo interval. For a whole number, these are the first at which the value is met."""
+    """What `sim.solve` found.
+
+    Attributes:
+        value: The setting at which the metric reaches its goal. Among whole numbers, it is the first that does.
+        low, high: Its 95% Monte-Carlo interval, which is rounded in the same way.
+        root: Where the fitted curve meets the goal, before any rounding, as a `Measured`.
+        replications: The number of replications that were used.
+    """
 
     value: float
     low: float
     high: float
-    root: Measured  # where the fitted curve meets the value, before any rounding
+    root: Measured
     replications: int
 
     @classmethod
@@ -59,8 +66,7 @@ def solve(
 ) -> Solution:
     """Find the setting at which a metric reaches a value. The metric must rise, or fall, steadily with it.
 
-    A first round of simulation covers the range. Four more narrow the part of it that is not clearly on one side of
-    the value, and a last one is spent where a line through that part meets the value. That line gives the answer.
+    It simulates across the range, and then ever closer to the answer. docs/methods/monte-carlo.md has the method.
 
     Args:
         generate: As for `sim.simulate`. Or a finished run, whose cells are then used, and nothing is simulated.
@@ -76,7 +82,7 @@ def solve(
         score: As for `sim.simulate`.
 
     Returns:
-        The setting as `value`, and its 95% Monte-Carlo interval as `low` and `high`.
+        A `Solution`: the setting as `value`, and its 95% Monte-Carlo interval as `low` and `high`.
 
     Raises:
         InputError: If the metric does not pass the value within the range, or passes it more than once.

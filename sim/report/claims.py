@@ -16,11 +16,17 @@ _UNANIMOUS = {"holds": "they all hold", "fails": "they all fail", "inconclusive"
 
 @dataclass(frozen=True)
 class Verdict:
-    """Whether a claim holds, and the numbers that say so."""
+    """Whether a claim holds, and the numbers that say so. `sim.report.at_most` and its like return one.
+
+    Attributes:
+        verdict: "holds", "fails" or "inconclusive".
+        evidence: A sentence with the numbers.
+        slack: How far the value is on the claim's side of its limit. Among many checks, it picks the one to quote.
+    """
 
     verdict: Outcome
     evidence: str
-    slack: float = 0.0  # how far the value is on the claim's side; it picks the evidence among many
+    slack: float = 0.0
 
     def noting(self, remark: str) -> "Verdict":
         """The same verdict, with one more sentence of evidence."""

@@ -39,7 +39,18 @@ class Latex:
 
 @dataclass(frozen=True)
 class Look:
-    """An estimator's name in figures and tables, and its line. Without a colour, it gets one that is not in use."""
+    """How an estimator appears in a study's figures and tables.
+
+    Args:
+        label: The name to show.
+        colour: Any of matplotlib's. Without one, it gets a colour that is not in use.
+        marker: One of matplotlib's, such as "o".
+        dashes: The style of its line, such as "--".
+
+    Example:
+        >>> from sim.report import Report
+        >>> report = Report("Trimming", looks={"trimmed": Look("Trimmed mean", dashes="--")})
+    """
 
     label: str | Latex
     colour: str | None = None
@@ -93,6 +104,17 @@ def looks_in_use() -> Mapping[str, Look]:
 
 
 def label(name: str) -> str:
-    """What the study that is being drawn calls an estimator: by default, its name."""
+    """What to call an estimator, in a figure, table or claim of the report that is being written.
+
+    Args:
+        name: The estimator's name in the study.
+
+    Returns:
+        The label of its `Look`, or its name if it has none.
+
+    Example:
+        >>> label("trimmed")
+        'trimmed'
+    """
     look = looks_in_use().get(name)
     return name if look is None else str(look.label)

@@ -38,6 +38,7 @@ class Source:
 
 
 OURS = Source("this project", "own")
+"""The `Source` of a claim or a figure that is the study's own, and comes from no publication."""
 
 
 @dataclass(frozen=True)

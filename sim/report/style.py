@@ -50,7 +50,18 @@ def house_style() -> Iterator[None]:
 
 
 def plain(text: object) -> str:
-    """Text that matplotlib will not read as mathematics, unless it is marked as `Latex`."""
+    r"""Text that matplotlib will not read as mathematics, unless it is marked as `Latex`.
+
+    Args:
+        text: A label, or anything that can be printed.
+
+    Returns:
+        The text, with its dollar signs escaped.
+
+    Example:
+        >>> print(plain("From $5 to $10"))
+        From \$5 to \$10
+    """
     if isinstance(text, Latex):
         return text.source
     return str(text).replace("$", r"\$")
@@ -84,7 +95,7 @@ class Plot:
         panels: How many. They are matplotlib's `Axes`, in the list `axes`.
         columns: The most in a row. Four panels make a square, unless this is changed.
         sharex: As in matplotlib's `subplots`.
-        sharey: Likewise.
+        sharey: The same for the vertical axes.
         height: Of a row, in inches.
 
     Example:
@@ -174,7 +185,7 @@ class Plot:
 
         Args:
             xlabel: Shared by all panels.
-            ylabel: Likewise.
+            ylabel: The same for the vertical axes.
 
         Returns:
             The figure, for a function under `report.figure` to return.

@@ -26,7 +26,7 @@ def said(number: Measured | float, *, percent: bool = False, digits: int = _USUA
     Args:
         number: A `Measured`, or a float, which counts as exact.
         percent: Show a share as a percentage.
-        digits: The significant digits of a number that has no error.
+        digits: The significant digits of a number that has no error. By default, 4.
 
     Returns:
         The value and, in brackets, its error.

@@ -25,7 +25,10 @@ class Pool(NamedTuple):
 
 @dataclass(frozen=True)
 class Local:
-    """Processes on this machine. Each uses one thread, so that sums do not depend on `jobs`."""
+    """Run a study in processes on this machine. This is the default, `backend=local`.
+
+    Each process uses one thread, so that sums do not depend on `jobs`.
+    """
 
     @contextmanager
     def pool(self, setup: Setup, tasks: int) -> Iterator[Pool]:
@@ -41,10 +44,15 @@ class Local:
 
 @dataclass(frozen=True)
 class Dask:
-    """The workers of the scheduler at `address`, or else a new cluster on this machine."""
+    """Run a study on a Dask cluster, with `backend=dask`. docs/clusters.md shows how.
+
+    Args:
+        address: The scheduler's. Without one, a new cluster is started on this machine.
+        timeout: Seconds to wait for the scheduler, and for a worker whenever it has none.
+    """
 
     address: str | None = None
-    timeout: float = 30.0  # seconds to wait for the scheduler, and for a worker whenever it has none
+    timeout: float = 30.0
 
     @contextmanager
     def pool(self, setup: Setup, tasks: int) -> Iterator[Pool]:

@@ -17,7 +17,10 @@ _UNSEEN = 3  # an event that n replications have not shown may still have a chan
 
 @dataclass(frozen=True)
 class CellResult:
-    """One point of the sweep. `cell["n"]` is a setting, and `cell.mean(estimator, metric)` a result."""
+    """The results of one cell, which is one combination of settings. A run has them in `cells`.
+
+    `cell["n"]` is a setting's value, and `cell.mean(estimator, metric)` a result.
+    """
 
     cell: Cell
     blocks: int

@@ -39,7 +39,7 @@ def performance(
         by: The columns that tell methods and settings apart.
         low: The column of the intervals' lower ends.
         high: That of their upper ends.
-        measures: Further ones, such as `median_width` or `q90_mse`.
+        measures: Further performance measures, such as `median_width` or `q90_mse`.
 
     Returns:
         The columns `by`, then `metric`, `value`, `mcse`, `replications` and `failures`.

@@ -63,7 +63,7 @@ class Measured:
 
     @property
     def value(self) -> float:
-        """From all replications."""
+        """The number itself."""
         return float(self.draws[0])
 
     @property
@@ -75,7 +75,7 @@ class Measured:
             return sqrt(GROUPS - 1) * float((self.draws[1:] - self.draws[1]).std()) if self.complete else nan
 
     def interval(self, quantile: float = T_95) -> tuple[float, float]:
-        """The Monte-Carlo interval; by default, at 95%."""
+        """The value less and plus `quantile` standard errors; by default, the 95% Monte-Carlo interval."""
         return self.value - quantile * self.se, self.value + quantile * self.se
 
     def __format__(self, spec: str) -> str:
@@ -162,7 +162,22 @@ def _arithmetic(operation: np.ufunc, left: Any, right: Any) -> Measured:
 
 
 def jackknife(function: Callable[..., Any], *inputs: Measured | float) -> Measured:
-    """An elementwise function of measured numbers."""
+    """Apply a function to results of one run, and carry their Monte-Carlo errors through it.
+
+    Arithmetic and numpy's elementwise functions do this by themselves. Use it for any other function.
+
+    Args:
+        function: It gets an array for each input, and must work on them element by element.
+        *inputs: `Measured` numbers, or floats, which count as exact.
+
+    Returns:
+        The function's value, with its error.
+
+    Example:
+        >>> from scipy.stats import norm
+        >>> print(jackknife(norm.cdf, Measured.unpaired(0.0, se=0.1)))
+        0.500 (0.040)
+    """
     measured = [item if isinstance(item, Measured) else Measured.exact(item) for item in inputs]
     with np.errstate(all="ignore"):
         draws = function(*(item.draws for item in measured))
@@ -189,6 +204,18 @@ def held_out_max(candidates: Sequence[Measured]) -> Measured:
 
 
 def log_slope(x: Sequence[float], y: Sequence[Measured]) -> Measured:
-    """The least-squares slope of log y against log x."""
+    """The least-squares slope of log y against log x, with its Monte-Carlo error.
+
+    Args:
+        x: Sizes, such as those of the samples.
+        y: A `Measured` for each size, as from `cell.mean`.
+
+    Returns:
+        The power of x at which y grows.
+
+    Example:
+        >>> round(log_slope([10, 100], [Measured.exact(0.1), Measured.exact(0.01)]).value, 6)
+        -1.0
+    """
     centred = np.log(x) - np.log(x).mean()
     return jackknife(lambda *draws: centred @ np.log(draws) / (centred @ centred), *y)

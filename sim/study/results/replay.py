@@ -41,12 +41,12 @@ class Replay:
 
     @property
     def data(self) -> Any:
-        """Of all the block's replications."""
+        """The data of all the block's replications."""
         return self._whole[0]
 
     @property
     def truth(self) -> Any:
-        """Of all the block's replications."""
+        """The truth of all the block's replications."""
         return self._whole[1]
 
     def replication(self, place: int) -> Drawn:

@@ -134,7 +134,11 @@ class Run:
 
     @cached_property
     def summary(self) -> "pd.DataFrame":
-        """As summary.csv. `replications` includes the `failures`, which the `value` leaves out."""
+        """A data frame with a row for each cell, estimator and metric, as in summary.csv.
+
+        It has the swept keys, `value` and its Monte-Carlo error `mcse`. `replications` includes the `failures`, which
+        the value leaves out.
+        """
         rows = []
         for result in self.cells:
             labels = self.labels(result)
@@ -189,7 +193,7 @@ class Run:
 
     @cached_property
     def estimators(self) -> list[str]:
-        """Their names, in the study's order."""
+        """The estimators' names, in the study's order."""
         return list(dict.fromkeys(name for result in self.cells for name in result.tallies))
 
     @cached_property
@@ -209,7 +213,7 @@ class Run:
 
     @property
     def failures(self) -> Iterator[Failure]:
-        """One for each cell, estimator and message."""
+        """For each cell, estimator and error message: the `message`, how many `times`, and the first `replication`."""
         for result in self.cells:
             for name, tally in result.tallies.items():
                 for trouble in (trouble for trouble in tally.troubles if trouble.kind != "warned"):
@@ -337,7 +341,7 @@ class Run:
         return {key: replace(self, cells=tuple(cells)) for key, cells in groups.items()}
 
     def along(self, name: str, least: int = 1) -> list[CellResult]:
-        """The cells in increasing order of one key, of which at least `least` values are needed. See `by`."""
+        """The cells in increasing order of one key. It raises `Missing` if the key has fewer than `least` values."""
         if len({cell[name] for cell in self.cells} - {None}) < least:
             raise Missing(f"the run has fewer than {least} values of {name}")
         return sorted(self.cells, key=lambda cell: cell[name])

@@ -1,0 +1,1 @@
+"""The tool that writes the API reference from the docstrings."""

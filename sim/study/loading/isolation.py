@@ -25,14 +25,17 @@ from sim.study.loading.limits import refuse_runaway_aliases
 
 _PRIMARY = "sim_primary.yaml"
 _SET_BY_INITIALIZE: tuple[type, ...] = (GlobalHydra, JobRuntime, VersionBase)
+# Hydra's settings for a program that it runs itself. Reading them would double the time that composing takes.
+_UNUSED_GROUPS = ("output", "launcher", "sweeper", "help", "hydra_help", "hydra_logging", "job_logging", "env")
 
 
 def composed(primary: dict[str, Any], folders: list[Path]) -> DictConfig:
     """Compose a config whose defaults are looked for in `folders`, in order, and leave Hydra as it was."""
     first, *others = folders
     search = {"searchpath": [f"file://{folder}" for folder in others]}
+    defaults = [*primary["defaults"], *({f"override hydra/{group}": None} for group in _UNUSED_GROUPS)]
     with _own_hydra():
-        ConfigStore.instance().store(_PRIMARY, {**primary, "hydra": search})
+        ConfigStore.instance().store(_PRIMARY, {**primary, "defaults": defaults, "hydra": search})
         with initialize_config_dir(str(first), version_base="1.3"):
             return compose(_PRIMARY)
 

@@ -17,7 +17,7 @@ from types import CodeType, ModuleType
 from typing import Any, NamedTuple
 
 from sim.study.spec import SHIPPED
-from sim.study.storage.libraries import holds_packages, is_standard, is_users, users_modules
+from sim.study.storage.libraries import holds_packages, in_library, is_standard, is_users, users_modules
 from sim.study.storage.shipment import Shipment
 from sim.study.streams import AnyGenerator, CachedFunction, Streams, globals_seeded
 
@@ -73,6 +73,8 @@ class Plugins:
 
     def find_spec(self, name: str, path: Sequence[str] | None, target: ModuleType | None = None) -> ModuleSpec | None:
         """Python's hook for imports."""
+        if path and all(map(in_library, path)):  # a library has hundreds of modules, and none is the user's
+            return None
         if name not in self.sources:
             spec = _find(name, path)
             source = self.spares.get(name) if spec is None else _read(spec)

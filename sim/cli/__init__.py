@@ -1,5 +1,7 @@
 """The `sim` command. Each command imports its libraries when it runs, so that help is instant."""
 
+import atexit
+import gc
 import io
 import signal
 import sys
@@ -11,6 +13,8 @@ from sim.cli import ate, example, listing, market, new, plot, policy, replay, re
 from sim.errors import InputError
 
 _COMMANDS = (ate, example, listing, market, new, plot, policy, replay, reproduce, run)
+# New objects between two collections of garbage. At Python's default of 700, collecting is a fifth of importing.
+_COLLECT_AFTER = 200_000
 
 
 class _Commands(click.Group):
@@ -35,9 +39,17 @@ def sim() -> None:
     """Simulation studies of pessimistic offline decision-making, and its methods on your own files."""
 
 
+def _leave_quickly() -> None:
+    """Close what a study's code has left open, and spare Python a fifth of a second of taking libraries apart."""
+    gc.collect()
+    gc.freeze()
+
+
 def main(arguments: list[str] | None = None) -> int:
     """Run a command, and return its exit status: 0 done, 1 an estimator raised, 2 bad input, 130 interrupted."""
     signal.signal(signal.SIGTERM, signal.default_int_handler)
+    gc.set_threshold(_COLLECT_AFTER)
+    atexit.register(_leave_quickly)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # a terminal may lack α or a label's letters
     try:

@@ -1,5 +1,6 @@
 """`sim run`."""
 
+from importlib import import_module
 from pathlib import Path
 
 import click
@@ -33,9 +34,11 @@ def command(study: str, overrides: tuple[str, ...], out: Path, quick: bool, fres
     from sim import writing
     from sim.cli import terminal
     from sim.report.section import PAGE
-    from sim.study.execution.runner import simulate
+    from sim.study.execution.runner import simulate, start_early
 
     folder = writing.output_folder(out, quick)
+    if start_early(loaded, folder, fresh=fresh):
+        import_module("sim.report.render")  # pandas and matplotlib load while the workers start
     finished = simulate(loaded, folder, fresh=fresh, raw=raw)
     written = writing.write(finished, folder, fresh=fresh, raw=raw)
     section, folders = written.section, written.folders

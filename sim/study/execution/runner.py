@@ -7,13 +7,16 @@ from math import ceil
 from pathlib import Path
 
 from sim.errors import InputError, suggest
+from sim.study.execution.backends import Local
 from sim.study.execution.dispatch import Dispatcher, Gap, given_up_after, worker_count
 from sim.study.execution.memory import check_declared
+from sim.study.execution.supervisor import start_workers
 from sim.study.model import MOST_BLOCKS, MOST_KEPT_UNASKED, Cell, Settings, Study
 from sim.study.results.cells import CellResult
 from sim.study.results.measures import needs_raw
 from sim.study.results.run import Run
 from sim.study.results.tally import Tally
+from sim.study.spec import build
 from sim.study.storage.needs import Ledger
 from sim.study.storage.rows import Row
 from sim.study.storage.store import Store
@@ -40,6 +43,15 @@ def simulate(study: Study, out: Path | None, *, fresh: bool = False, raw: bool =
         dispatcher = Dispatcher(study, store, ledger, stack)
         results = _Rounds(study, store, ledger, raw=raw).finish(dispatcher)
     return Run(study, results, computed=dispatcher.computed, store=store)
+
+
+def start_early(study: Study, out: Path, *, fresh: bool) -> bool:
+    """Start this machine's workers if they surely have work, and say so. The caller has time until they are up."""
+    is_local = isinstance(build(study.backend), Local)
+    has_work = bool(study.cells) and (fresh or not store_path(out, study).is_file())
+    if is_local and has_work:
+        start_workers(min(worker_count(study), sum(cell.sizes.blocks for cell in study.cells)))
+    return is_local and has_work
 
 
 def is_stored(study: Study, out: Path) -> bool:

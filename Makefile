@@ -1,5 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
+# As pip does for a wheel. Workers write no bytecode, so each would compile the modules that only they import.
+COMPILE := $(BIN)/python -m compileall -q sim
 
 .PHONY: reproduce setup test lint manual wheel bench
 
@@ -28,10 +30,12 @@ bench: setup
 .venv/installed: pyproject.toml constraints.txt
 	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet --constraint constraints.txt --editable ".[dev]"
+	$(COMPILE)
 	touch $@ .venv/core
 
 # Reproducing the studies needs none of the tools for development.
 .venv/core: pyproject.toml constraints.txt
 	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet --constraint constraints.txt --editable .
+	$(COMPILE)
 	touch $@

@@ -5,7 +5,7 @@ A receipt is only a shortcut. Where it is missing, damaged or in any doubt, the 
 
 import json
 import sys
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import asdict, dataclass, fields
 from functools import cache
 from hashlib import blake2b
@@ -23,6 +23,8 @@ from sim.study.storage.digests import digest, digest_of_code
 from sim.study.storage.folder import Folders
 from sim.study.storage.libraries import PACKAGE
 from sim.study.storage.needs import Need, Stamp, current_stamp, file_stamp
+
+_FOLDER = Path(".sim", "receipts")
 
 
 class Written(NamedTuple):
@@ -90,8 +92,21 @@ def keep_receipt(run: Run, out: Path, inputs: str, written: Written) -> None:
     write_text(json.dumps(asdict(receipt), default=str), _path(run, out))
 
 
+def keep_page_current(page: Path, out: Path, shown: object, write: Callable[[], None]) -> None:
+    """Call `write` for a page of packaged studies, unless the page is whole and has been made from what is `shown`."""
+    inputs = shown, _own_code(), digest_of_code([EXPERIMENTS])
+
+    def receipt() -> str:
+        return digest(inputs, file_stamp(str(page))).hex()
+
+    path = out / _FOLDER / f"{page.name}.txt"
+    if not path.is_file() or path.read_bytes() != receipt().encode():
+        write()
+        write_text(receipt(), path)
+
+
 def _path(run: Run, out: Path) -> Path:
-    return out / ".sim" / "receipts" / f"{run.study.run_name}.json"
+    return out / _FOLDER / f"{run.study.run_name}.json"
 
 
 def _stamped(needs: list[Need], run: Run) -> list[tuple[Need, Stamp]]:

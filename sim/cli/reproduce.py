@@ -26,8 +26,8 @@ def command(overrides: tuple[str, ...], out: Path, quick: bool, fresh: bool, eve
     """
     from sim import writing
     from sim.cli import terminal
+    from sim.receipts import keep_page_current
     from sim.report.front import load_front_page, write_front_page
-    from sim.report.render import outline
     from sim.study.execution.runner import is_stored, simulate
     from sim.study.loading.catalog import EXPERIMENTS, configs
     from sim.study.loading.load import load
@@ -50,14 +50,22 @@ def command(overrides: tuple[str, ...], out: Path, quick: bool, fresh: bool, eve
         start = perf_counter()
         runs.append(simulate(study, folder, fresh=fresh))
         terminal.say(f"{study.name:<18}{runs[-1].computed:>7,} blocks computed in {perf_counter() - start:.1f} s")
-    sections = [written.section for written in writing.write_all(runs, folder, fresh=fresh)]
+    written = writing.write_all(runs, folder, fresh=fresh)
+    sections = [each.section for each in written]
 
     suffix = studies[0].run_name.removeprefix(studies[0].name)  # overrides give the page a name of its own too
     page = folder / "results" / f"report{suffix}.html"
     adding = shlex.join(["sim", "reproduce", "--all", *(["--quick"] if quick else []), *overrides])
-    by_study = {study.name: section for study, section in zip(studies, sections, strict=True)}
-    not_run = {study.name: outline(Run(study, cells=()), command=adding) for study in left_out}
-    write_front_page(front_page, page, by_study, not_run=not_run, quick=quick)
+
+    def write_page() -> None:
+        from sim.report.render import outline
+
+        by_study = {study.name: section for study, section in zip(studies, sections, strict=True)}
+        not_run = {study.name: outline(Run(study, cells=()), command=adding) for study in left_out}
+        write_front_page(front_page, page, by_study, not_run=not_run, quick=quick)
+
+    shown = [each.digests for each in written], [study.description for study in left_out], adding
+    keep_page_current(page, folder, shown, write_page)
     terminal.show_verdicts(sections, evidence=False)
     terminal.say(f"The evidence, figures and tables are in {page}")
     return int(max(map(terminal.show_troubles, runs, sections)))

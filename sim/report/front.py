@@ -5,7 +5,6 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from sim.report.page import write_page
 from sim.report.section import CaptionedFigure, Section
 
 
@@ -59,5 +58,7 @@ def write_front_page(
     page: FrontPage, path: Path, sections: Mapping[str, Section], *, not_run: Mapping[str, Section], quick: bool
 ) -> None:
     """Both mappings are by study. One that was not run is listed with its title, its question and its command."""
+    from sim.report.page import write_page  # which imports matplotlib
+
     everything = {**sections, **not_run}
     write_page("front", path, title=page.title, page=page, sections=everything, not_run=not_run, quick=quick)

@@ -113,6 +113,20 @@ def test_a_slow_study_is_on_the_page_only_while_its_stored_results_are_current(t
     assert not slow_section("seed=1").select(".claims")
 
 
+def test_the_front_page_is_written_again_only_if_it_would_differ(two_studies, cli):
+    page = Path("quick/results/report.html")
+
+    def time_written():
+        assert cli("reproduce", "--quick", "jobs=1")[0] == 0
+        return page.stat().st_mtime_ns
+
+    assert time_written() == time_written()
+    whole = page.read_bytes()
+    page.write_bytes(whole[:1000])
+    time_written()
+    assert page.read_bytes() == whole
+
+
 @pytest.mark.skipif(not BROWSER, reason="needs chromium")
 def test_pages_fit_a_phone_and_a_desktop_in_a_real_browser(two_studies, mine, write, cli, tmp_path):
     write("mine_report.py", OWN_REPORT)

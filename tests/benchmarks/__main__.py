@@ -7,11 +7,16 @@ from tempfile import TemporaryDirectory
 
 from tests.support import ROOT
 
-GROUPS = ("policy", "rates", "ate", "engine", "functions", "commands", "advice", "reproduce")
+GROUPS = ("policy", "rates", "ate", "starting", "engine", "functions", "commands", "advice", "reproduce")
 
 sys.path.insert(0, str(ROOT))
-print("| Work | Measured | Baseline | Ratio | Target |\n|:--|--:|:--|--:|:--|")
+print("| Work | Measured | Baseline | Ratio |\n|:--|--:|:--|--:|")
+over_budget = []
 for group in sys.argv[1:] or GROUPS:
     with TemporaryDirectory() as folder, chdir(folder):
         for ratio in import_module(f"tests.benchmarks.{group}").ratios():
             print(ratio, flush=True)
+            if ratio.own > ratio.budget:
+                over_budget.append(ratio)
+for ratio in over_budget:
+    print(f"\nOver its budget of {ratio.shown(ratio.budget)}: {ratio.work}")

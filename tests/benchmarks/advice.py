@@ -42,4 +42,4 @@ def ratios():
     yield against_boosting("8 columns of 5 levels", *frames(8, arms=4, levels=5))
     yield against_boosting("50 numeric columns", *frames(50, arms=4))
     seconds = advising(*frames(400, arms=1000))
-    yield Ratio("`advise`, 50,000 rows, 400 columns, 1,000 actions", seconds, "a minute", 60, within=1)
+    yield Ratio("`advise`, 50,000 rows, 400 columns, 1,000 actions", seconds, None, 60, within=1)

@@ -11,7 +11,6 @@ from unittest.mock import patch
 from sim.study.execution.runner import simulate
 from sim.study.execution.supervisor import compute
 from sim.study.loading.load import load
-from sim.writing import write
 from tests.benchmarks.timing import Ratio, best, python, watched
 
 MINUTE = "replications=45000"
@@ -37,10 +36,6 @@ def seconds_to_first_block(study, *sweeps):
 
 
 def ratios():
-    pandas = best(lambda: python("-c", "import pandas"))
-    for word in ("--help", "list"):
-        yield Ratio(f"`sim {word}`", best(lambda word=word: python("-m", "sim", word)), "`import pandas`", pandas, 1)
-
     def timed(jobs):
         return best(lambda: simulate(load("ate_mse", [MINUTE, f"jobs={jobs}"]), Path(), fresh=True), 1)
 
@@ -49,19 +44,12 @@ def ratios():
         return result
 
     # The blocks are timed within the same run, since two runs differ by more than the engine costs.
-    blocks, study = [], load("ate_mse", [MINUTE])
+    blocks = []
     with patch("sim.study.execution.supervisor.compute", clocked):
         one = timed(1)
     yield Ratio("A study of a minute, two cores", timed(2), "one core", one, 1.8)
     yield Ratio(
         "The same on one core, with config, engine and store", one, "its blocks alone", sum(blocks), within=1.05
-    )
-    figures = best(lambda: write(simulate(study, Path()), Path()), 1)
-    yield Ratio(
-        "`sim run` again, with every block stored",
-        watched("run", "ate_mse", MINUTE)[0],
-        "its figures and tables",
-        figures,
     )
     few, many = (
         watched("run", "ate_mse", "problem.noise_gap=0", f"replications={count}", "--out", count)[1]
@@ -78,4 +66,4 @@ def wide_sweeps():
         ("ate_mse", "problem.history_ratio=1", "problem.noise_gap=range(0,1,0.01)", "problem.shift=range(0,1,0.01)"),
     ):
         seconds = seconds_to_first_block(study, *sweeps)
-        yield Ratio(f"10,000 cells of `{study}`, to the first saved block", seconds, "the target", 3, within=1)
+        yield Ratio(f"10,000 cells of `{study}`, to the first saved block", seconds, None, 3, within=1)

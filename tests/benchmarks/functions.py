@@ -53,7 +53,7 @@ def ratios():
     frames = {"correlation": lambda data: data["x"].corr(data["y"]), "mean": lambda data: data["y"].mean()}
     yield against_loop("Two statistics of a ragged data frame", frame, frames, 1000)
     tiny = best(lambda: sim.simulate(numbers, NUMBERS, {"n": [10, 40]}, replications=100).summary)
-    yield Ratio("A tiny study in a warm session", tiny, "the target", 0.3, within=1)
+    yield Ratio("A tiny study in a warm session", tiny, None, 0.3, within=1)
     script = "import sim; sim.simulate(lambda rng: (rng.normal(size=5), 0.0), {'max': max}).summary"
     cold = best(lambda: subprocess.run([sys.executable, "-c", script], check=True), 3)
     pandas = best(lambda: subprocess.run([sys.executable, "-c", "import pandas"], check=True), 3)

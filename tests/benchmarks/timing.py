@@ -4,6 +4,7 @@ import subprocess
 import sys
 from contextlib import suppress
 from dataclasses import dataclass
+from math import inf
 from time import perf_counter, sleep
 
 import psutil
@@ -11,24 +12,30 @@ import psutil
 
 @dataclass(frozen=True)
 class Ratio:
+    """A row of docs/performance.md. Its budget, `faster` or `within`, is for catching a slowdown."""
+
     work: str
     own: float
-    against: str
+    against: str | None  # None if there is nothing to compare with, and `baseline` is only what the budget refers to
     baseline: float
-    faster: float | None = None  # the target: at least this many times as fast
+    faster: float | None = None  # at least this many times as fast
     within: float | None = None  # or: at most this many times the baseline
     unit: str = "s"
 
-    def __str__(self):
-        ratio = self.own / self.baseline
-        speedup = self.faster is not None or (self.within is None and ratio < 1 and self.unit == "s")
-        result = f"{1 / ratio:.3g}× faster" if speedup else f"{ratio:.3g}× the baseline"
-        target = f"{self.faster:g}× faster" if self.faster else f"{self.within:g}× at most" if self.within else ""
-        missed = ratio > (1 / self.faster if self.faster else self.within or float("inf"))
-        sizes = self._shown(self.own), f"{self.against}: {self._shown(self.baseline)}"
-        return f"| {self.work} | {' | '.join(sizes)} | {result} | {target}{', **missed**' * missed} |"
+    @property
+    def budget(self):
+        """The most that the work may take."""
+        return self.baseline / self.faster if self.faster else self.baseline * (self.within or inf)
 
-    def _shown(self, value):
+    def __str__(self):
+        if self.against is None:
+            return f"| {self.work} | {self.shown(self.own)} | | |"
+        ratio = self.own / self.baseline
+        is_speedup = ratio < 1 and self.within is None and self.unit == "s"
+        result = f"{1 / ratio:.3g}× faster" if is_speedup else f"{ratio:.3g}× the baseline"
+        return f"| {self.work} | {self.shown(self.own)} | {self.against}: {self.shown(self.baseline)} | {result} |"
+
+    def shown(self, value):
         if self.unit != "s":
             return f"{value:,.0f} {self.unit}"
         return f"{value * 1e6:.3g} µs" if value < 1e-3 else f"{value * 1e3:.3g} ms" if value < 1 else f"{value:.3g} s"

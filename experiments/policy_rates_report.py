@@ -23,6 +23,7 @@ report = Report(
     "and logger. The theorem is asymptotic and hides logarithms: we fit slopes against n / log n, and the tolerances "
     "are ours.",
     source=OURS,
+    own_rate_claims=("nwlcb",),
 )
 TOLERANCES = {"floor": 0.02, "ceiling": 0.03}  # on either side of the theorem's slope
 SHARP_OVER_FLOOR, SHARP_OVER_NWLCB = 2.5, 0.6

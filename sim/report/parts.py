@@ -65,6 +65,7 @@ class Report:
         looks: The estimators' labels and colours, by name.
         design: How the data are made and what is compared, in a few sentences. The page adds the run's settings.
         source: Of every claim and figure that names no other.
+        own_rate_claims: Estimators whose rate this report judges itself, so that the key `rate` adds no claim for them.
 
     Example:
         >>> from sim.report import at_most, every
@@ -82,6 +83,7 @@ class Report:
     looks: Mapping[str, Look] = field(default_factory=dict)
     design: str = ""
     source: Source | str | None = None
+    own_rate_claims: tuple[str, ...] = ()
     figures: list[Part] = field(default_factory=list)
     tables: list[Part] = field(default_factory=list)
     claims: list[Part] = field(default_factory=list)

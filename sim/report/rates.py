@@ -31,8 +31,10 @@ def rates_of(run: Run) -> list[Rate]:
     return fit_rates(run.cells, run.study.columns, RateCheck(**run.study.config["rate"]), run.metric)
 
 
-def rate_report(run: Run, written: Collection[str] = (), source: Source | None = None) -> Report:
-    """What the key `rate` adds: a claim for each estimator, and a figure and table, unless those are `written`."""
+def rate_report(
+    run: Run, written: Collection[str] = (), source: Source | None = None, claimed: Collection[str] = ()
+) -> Report:
+    """What the key `rate` adds: a figure and table unless `written`, and a claim for each estimator not `claimed`."""
     report = Report("", axes=tuple(key.rpartition(".")[2] for key in run.study.columns), source=source)
     if not run.study.config.get("rate"):
         return report
@@ -48,7 +50,8 @@ def rate_report(run: Run, written: Collection[str] = (), source: Source | None =
     def claim(name: str, _: Run) -> Verdict:
         return _judged([rate for rate in rates() if rate.estimator == name], is_control=name in check.controls)
 
-    for name in run.estimators if check.theory is not None else ():
+    unclaimed = [name for name in run.estimators if name not in claimed]
+    for name in unclaimed if check.theory is not None else ():
         keeps_up = f"its {quantity} falls at the theory's rate or faster, to within {check.tolerance:g}"
         statement = "a control, which the check of the rate must reject" if name in check.controls else keeps_up
         report.claim(f"{label(name)}: {statement}")(partial(claim, name))

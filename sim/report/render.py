@@ -45,7 +45,7 @@ def render(run: Run, results: Path, figures: Path) -> Section:
         _write_own_parts(run, report, writer)
         written = {path.stem for path in (*results.glob("*"), *figures.glob("*"))}
         # The check of a rate is the study's own, even where the rate is a theorem's.
-        rates = rate_report(run, written, source=OURS if report.source else None)
+        rates = rate_report(run, written, source=OURS if report.source else None, claimed=report.own_rate_claims)
         _write_own_parts(run, rates, writer)
         _write_default_parts(run, writer)
         section.claims = [*judge(run, report, section.errors), *judge(run, rates, section.errors)]

@@ -74,7 +74,9 @@ def test_every_claim_is_seen_to_hold_and_to_fail(name):
     run = changed_run(name, AS_MEASURED)
     report = load_report(run)
     with using_looks(report.looks):
-        statements = [claim.name for claim in (*report.claims, *rate_report(run).claims)]
+        statements = [
+            claim.name for claim in (*report.claims, *rate_report(run, claimed=report.own_rate_claims).claims)
+        ]
     recorded = committed(name, "claims")
     assert recorded["claim"].tolist() == statements, STALE
     recorded = recorded[: len(report.claims)]  # the key rate's claims have tests of their own

@@ -7,7 +7,19 @@ from tempfile import TemporaryDirectory
 
 from tests.support import ROOT
 
-GROUPS = ("policy", "rates", "ate", "starting", "engine", "functions", "commands", "advice", "reproduce")
+GROUPS = (
+    "policy",
+    "rates",
+    "ate",
+    "starting",
+    "engine",
+    "functions",
+    "results",
+    "formats",
+    "commands",
+    "advice",
+    "reproduce",
+)
 
 sys.path.insert(0, str(ROOT))
 print("| Work | Measured | Baseline | Ratio |\n|:--|--:|:--|--:|")

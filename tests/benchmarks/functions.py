@@ -49,6 +49,7 @@ def peak_memory(replications):
 def ratios():
     yield against_loop("A mean and a median of 10 to 80 numbers", numbers, NUMBERS, 10_000)
     yield against_loop("The same", numbers, NUMBERS, 1000)
+    yield against_loop("The same", numbers, NUMBERS, 100)
     yield against_loop("A mean with its standard error, and a median", numbers, NUMBERS | {"mean": with_se}, 10_000)
     frames = {"correlation": lambda data: data["x"].corr(data["y"]), "mean": lambda data: data["y"].mean()}
     yield against_loop("Two statistics of a ragged data frame", frame, frames, 1000)

@@ -3,6 +3,7 @@
 import zipfile
 from datetime import date
 from decimal import Decimal
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -64,6 +65,7 @@ def test_euro_signs_in_each_encoding(encoding):
         ("a.csv.gz", b"x\n1\n", "a.csv.gz cannot be read"),
         ("a.dta", b"x\n1\n", "a.dta cannot be read"),
         ("a.xlsx", b"PKx\n1\n", "a.xlsx cannot be read"),
+        ("a.xlsx", bytes.fromhex("d0cf11e0a1b11ae1") + bytes(504), "If it has a password"),  # a locked one starts so
     ],
 )
 def test_what_is_no_table(name, data, message):
@@ -105,6 +107,21 @@ def test_labelled_codes_are_categories_unless_a_number_is_needed(name, save):
     table = Table(read_table(Path(name), []), "t", {"region": "either", "rating": "either", "works": "number"})
     assert table.labels("region").levels == ["south", "north"]
     assert (table.numbers("rating").tolist(), table.numbers("works").tolist()) == ([1, 3], [1, 0])
+
+
+@pytest.mark.parametrize(
+    ("name", "save"),
+    [
+        ("a.zsav", partial(pyreadstat.write_sav, compress=True)),
+        ("a.por", pyreadstat.write_por),
+        ("a.xpt", pyreadstat.write_xport),
+    ],
+)
+def test_the_rarer_formats_of_spss_and_sas_keep_numbers_and_labels(name, save):
+    save(pd.DataFrame({"arm": ["old", "new"], "spend": [1.5, -2]}), name)
+    table = Table(read_table(Path(name), []), "t", {"arm": "either", "spend": "number"})
+    assert table.numbers("spend").tolist() == [1.5, -2]
+    assert table.labels("arm").levels == ["old", "new"]
 
 
 TARGET = pa.table(

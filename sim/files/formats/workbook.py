@@ -9,7 +9,7 @@ from typing import IO, Any, NamedTuple
 from xml.etree.ElementTree import iterparse
 
 import pandas as pd
-from python_calamine import CalamineSheet, CalamineWorkbook, CellError, SheetTypeEnum
+from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, CellError, SheetTypeEnum
 
 from sim.errors import InputError
 from sim.files.formats.header import HEADER_WITHIN, find_header
@@ -28,7 +28,11 @@ def read_workbook(data: bytes, columns: Sequence[str], source: str) -> pd.DataFr
     """The one sheet that has the columns. If none has, the error is about the largest."""
     for extent in _extents(data, source):
         extent.check(source)
-    book = CalamineWorkbook.from_filelike(BytesIO(data))
+    try:
+        book = CalamineWorkbook.from_filelike(BytesIO(data))
+    except CalamineError as error:  # which says the same of a locked workbook as of a damaged one
+        remedy = "If it has a password, save a copy without one"
+        raise InputError(f"{source} cannot be read as a workbook ({error}). {remedy}") from error
     found: dict[str, pd.DataFrame] = {}
     misses = []
     for about in book.sheets_metadata:

@@ -7,7 +7,6 @@ from math import ceil
 from pathlib import Path
 
 from sim.errors import InputError, suggest
-from sim.study.execution.backends import Local
 from sim.study.execution.dispatch import Dispatcher, Gap, given_up_after, worker_count
 from sim.study.execution.memory import check_declared
 from sim.study.execution.supervisor import start_workers
@@ -16,11 +15,12 @@ from sim.study.results.cells import CellResult
 from sim.study.results.measures import needs_raw
 from sim.study.results.run import Run
 from sim.study.results.tally import Tally
-from sim.study.spec import build
+from sim.study.spec import TARGET
 from sim.study.storage.needs import Ledger
 from sim.study.storage.rows import Row
 from sim.study.storage.store import Store
 
+_LOCAL = "sim.study.backends.Local"  # the default back end
 _MOST_GROWTH = 4  # of a cell's blocks in one round, when they fall short of the precision
 _MARGIN = 1.03  # on the blocks that the precision seems to call for
 
@@ -47,11 +47,12 @@ def simulate(study: Study, out: Path | None, *, fresh: bool = False, raw: bool =
 
 def start_early(study: Study, out: Path, *, fresh: bool) -> bool:
     """Start this machine's workers if they surely have work, and say so. The caller has time until they are up."""
-    is_local = isinstance(build(study.backend), Local)
     has_work = bool(study.cells) and (fresh or not store_path(out, study).is_file())
-    if is_local and has_work:
-        start_workers(min(worker_count(study), sum(cell.sizes.blocks for cell in study.cells)))
-    return is_local and has_work
+    if not has_work or study.backend[TARGET] != _LOCAL:
+        return False
+    check_declared(study.cells, worker_count(study))
+    start_workers(min(worker_count(study), sum(cell.sizes.blocks for cell in study.cells)))
+    return True
 
 
 def is_stored(study: Study, out: Path) -> bool:

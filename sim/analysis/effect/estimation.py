@@ -73,7 +73,7 @@ def estimate(
     """The average treatment effect in the experiment's population, borrowing from the history's controls.
 
     Args:
-        experiment: A row a unit or, with `day` and `step`, a row for each step of each day.
+        experiment: A row for each unit or, with `day` and `step`, for each step of each day.
         history: Earlier rows with the same columns. It may lack `treatment`; treated rows are left out.
         outcome, treatment, covariates: Column names. Sequential data's covariates are its states.
         estimand: The "difference" of the arms' means, their "ratio" or their "odds_ratio".
@@ -86,14 +86,14 @@ def estimate(
             ratio it bounds the logarithm, so 0.05 is about 5%.
         control: The control's label, where it is not evident.
         treated: The label of the arm to compare with the control, where there are several.
-        randomisations: Adds an exact test of the headline, from this many new assignments of the treatment.
+        randomisations: Adds an exact test of Pessi's estimate, from this many new assignments of the treatment.
         allow_gaps: For sequential data, accept steps that are unevenly spaced, as around a lunch break.
         categorical: Covariates whose numbers are labels.
         learner: "forest", "boosting" or any scikit-learn regressor, cross-fitted as the outcome model. Or
             "history", to learn that model from the history: in a randomised experiment this is safe at any bias.
         exogenous: For sequential data, the states that the treatment cannot move, such as the weather.
         density_ratio, pooled, variance: See `Recipe`.
-        rules: Further weight rules, by the names of their rows.
+        rules: Further weight rules, each under the name to give its row, as `{"pretest": Pretest()}`.
         drop_missing: Drop rows with missing or infinite values, rather than refuse them.
         decimal: The decimal mark of numbers held as text, where it is ambiguous.
         date_order: "dmy" or "mdy", where the day and the month of dates in text could be swapped.

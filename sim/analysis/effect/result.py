@@ -34,7 +34,7 @@ class Result(Displayed):
     """The effect by every estimator, and the facts behind it. It prints as a few paragraphs and a table.
 
     Attributes:
-        table: A row an estimator: estimate, se, low, high, the experiment's weight and the p-value of no effect.
+        table: A row for each estimator: estimate, se, low, high, the experiment's weight and the p-value of no effect.
             For a ratio, `se` is that of its logarithm.
         diagnostics: The estimated bias, the tipping point, cautions and, from `estimate`, counts of rows.
         batch: The `BaseEstimates`, as arrays of length 1; `base` has them as plain numbers.
@@ -76,7 +76,7 @@ class Result(Displayed):
             bounds: The bounds, in the outcome's unit or, for a ratio, on its logarithm.
 
         Returns:
-            A row a bound, with the columns of `table` but the p-value.
+            A row for each bound, with the columns of `table` but the p-value.
 
         Example:
             >>> import numpy as np

@@ -138,6 +138,18 @@ print(sim.simulate(generate, {"a": lambda data: data["a"]}, replications=40, nam
     assert Path("results/kinds/summary.csv").exists()
 
 
+def test_a_script_may_import_a_ufunc_after_multiprocessing(write):
+    script = """
+import multiprocessing
+from scipy.special import expit
+import sim
+
+run = sim.simulate(lambda rng: (0.0, 0.0), {"half": lambda data: expit(data)}, replications=2, jobs=1)
+print(run.cells[0].mean("half", "bias").value)
+"""
+    assert float(subprocess.check_output([sys.executable, write("script.py", script)])) == 0.5
+
+
 def test_generators_that_a_notebook_holds_follow_the_seed():
     held, normal = np.random.default_rng(0), stats.norm(0, 1)
     estimators = {"held": lambda data: held.normal(), "scipy": lambda data: normal.rvs()}

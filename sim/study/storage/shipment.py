@@ -56,6 +56,7 @@ class Shipment:
                 large_arrays.append(bytes(buffer.raw()))
             return buffer.raw().nbytes < _LARGE
 
+        _put_main_last()
         try:
             with _users_code_by_value():
                 _Packer(packed, is_small).dump(value)
@@ -86,6 +87,16 @@ class Shipment:
         module = ModuleType(SHIPPED)
         vars(module)["__getattr__"] = unpacked
         return module
+
+
+def _put_main_last() -> None:
+    """Have pickle find a ufunc, such as scipy's `expit`, in its library rather than in the script that imported it.
+
+    A ufunc may name no module, so pickle takes the first that holds it. That search skips `__main__`, but not the
+    second name that multiprocessing gives it, under which a worker would find nothing.
+    """
+    if "__mp_main__" in sys.modules:
+        sys.modules["__mp_main__"] = sys.modules.pop("__mp_main__")
 
 
 @contextmanager

@@ -43,6 +43,7 @@ def command(study: str, overrides: tuple[str, ...], out: Path, quick: bool, fres
     written = writing.write(finished, folder, fresh=fresh, raw=raw)
     section, folders = written.section, written.folders
     if section.tables:
+        terminal.show_paragraphs([section.tables[0].caption])
         terminal.show_table(section.tables[0].text)
     terminal.show_verdicts([section], evidence=True)
     blocks = sum(cell.blocks for cell in finished.cells)

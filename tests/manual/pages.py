@@ -6,7 +6,8 @@ A page's blocks run in order, in an empty folder:
 - A block that opens with a comment naming a file, such as `# mine.py`, is written to that file.
 - A `text` block is what the block before it prints. A line of `...` stands for any lines that are left out.
 - A picture in `pictures/` is the figure that the block before it ends with, or the file that its title names, as in
-  `![The cost](pictures/cost.png "figures/mine/cost.png")`.
+  `![The cost](pictures/cost.png "figures/mine/cost.png")`. The title `effect.html, figure 2` names a
+  figure in a web page.
 
 A comment on the line above a block makes an exception, and gives the reason: `<!-- not run: ... -->`,
 `<!-- not output: ... -->`, or `<!-- complains: ... -->` for an example that shows a warning or a failure.
@@ -20,8 +21,10 @@ from base64 import b64decode
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
+from urllib.request import urlopen
 
 import nbformat
+from bs4 import BeautifulSoup
 from nbclient import NotebookClient
 
 from tests.support import ROOT
@@ -45,7 +48,7 @@ class Example:
 
     @property
     def file(self):
-        named = re.match(r"# (\w+\.(?:py|yaml|csv))\n", self.code)
+        named = re.match(r"# (\w+\.(?:py|yaml))\n", self.code)
         return named[1] if named else None
 
 
@@ -126,12 +129,24 @@ def shows(shown, printed):
     return bool(re.fullmatch(pattern, "".join(line + "\n" for line in lines(printed))))
 
 
+def drawn(source, outcome, folder):
+    """The contents of a picture's file, given its title."""
+    if source is None:
+        return outcome.figure
+    name, _, number = source.partition(", figure ")
+    assert (folder / name).exists(), f"the example does not write {name}"
+    if not number:
+        return (folder / name).read_bytes()
+    images = BeautifulSoup((folder / name).read_bytes(), "html.parser").find_all("img")
+    with urlopen(images[int(number) - 1]["src"]) as embedded:
+        return embedded.read()
+
+
 def require_success(example, outcome, folder):
     """An example must complain only if the page says so, and draw the pictures that follow it."""
     assert outcome.complained == example.complains, f"{example.code}\n{outcome.printed}{outcome.errors}"
-    for picture, source in example.pictures.items():
-        drawn = (folder / source).exists() if source else "image/png" in (outcome.displayed or {})
-        assert drawn, f"{example.code}\ndoes not draw {picture}"
+    for source in example.pictures.values():
+        assert drawn(source, outcome, folder)
 
 
 def check_page(text, folder):

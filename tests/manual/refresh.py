@@ -1,12 +1,9 @@
 """Rewrite a page's outputs and pictures from its examples."""
 
-import subprocess
 from difflib import SequenceMatcher
 from itertools import groupby
 
-from tests.manual.pages import OMITTED, lines, read_examples, require_success, run_examples, shows
-
-_WINDOW = "900,1250"  # pixels, for the picture of a web page
+from tests.manual.pages import OMITTED, drawn, lines, read_examples, require_success, run_examples, shows
 
 
 def refresh_page(page, folder):
@@ -17,7 +14,7 @@ def refresh_page(page, folder):
         if example.shown is not None and not shows(example.shown, outcome.printed):
             changes.append((example.span, abridged_like(example.shown, outcome.printed)))
         for picture, source in example.pictures.items():
-            (page.parent / picture).write_bytes(_picture_of(folder / source) if source else outcome.figure)
+            (page.parent / picture).write_bytes(drawn(source, outcome, folder))
     for (start, end), output in reversed(changes):  # from the end, so that the earlier places stay valid
         text = text[:start] + output + text[end:]
     page.write_text(text, "utf-8")
@@ -51,12 +48,3 @@ def _most_similar(passage, candidates):
         return SequenceMatcher(None, " ".join(passage).split(), " ".join(window).split(), autojunk=False).ratio()
 
     return max(range(len(candidates)), key=similarity, default=0)
-
-
-def _picture_of(path):
-    if path.suffix != ".html":
-        return path.read_bytes()
-    screenshot = path.with_suffix(".png")
-    options = ["--headless", "--no-sandbox", "--hide-scrollbars", f"--window-size={_WINDOW}"]
-    subprocess.run(["chromium", *options, f"--screenshot={screenshot}", path.as_uri()], check=True, capture_output=True)
-    return screenshot.read_bytes()

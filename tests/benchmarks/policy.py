@@ -42,15 +42,16 @@ def against_tree(dim, faster=None, *, n=200_000, layout="uniform", arms=2, noise
 
 
 def ratios():
-    yield from (against_tree(dim, faster) for dim, faster in [(1, 60), (2, 8), (3, 3), (5, 3), (10, 3)])
+    yield from (against_tree(dim, faster) for dim, faster in [(1, 60), (2, 10), (3, 4), (5, 4), (10, 4)])
     yield from (against_tree(dim, noise=0.1) for dim in (1, 2))
     yield from (against_tree(dim, 1, layout=layout) for layout in ("clustered", "tied") for dim in (1, 2, 5))
     yield against_tree(2, arms=50)
     yield against_tree(2, layout="rare arm")
     yield against_tree(50, n=20_000)
-    yield from (
-        against_tree(dim, n=n, queries=queries) for n, queries in [(100, 2000), (10_000_000, 500)] for dim in (1, 2)
-    )
+    yield from (against_tree(dim, 1, n=100) for dim in (1, 2, 5))
+    yield against_tree(2, 1, n=100, queries=10)
+    yield from (against_tree(2, 1, n=n) for n in (20, 2000))
+    yield from (against_tree(dim, n=10_000_000, queries=500) for dim in (1, 2))
     *log, targets = draw(200_000, 2, "uniform", 2, 100_000)
     one, two = (NWLCB(1.0, 1.0, 0.5, standardize=False, threads=threads).fit(*log) for threads in (1, 2))
     yield Ratio(

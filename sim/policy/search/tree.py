@@ -3,14 +3,16 @@
 The layout of the nodes travels in their dtype, so the search in `space.py` needs no constant from here.
 """
 
+from math import prod
 from typing import NamedTuple
 
 import numpy as np
 
-from sim.arrays import Array, compiled, inlined, kernel
+from sim.arrays import Array, inlined, kernel
 
-_LANES = 16  # a leaf's points are padded to a multiple of this, so that vector loops have no remainder
 _PROBES = 12  # rows that choose a node's split
+_ORIGIN_ROWS = 1024  # the most rows whose median is the origin
+_CACHE_LINE = 64  # bytes
 
 _NODE = np.dtype(
     [
@@ -19,10 +21,38 @@ _NODE = np.dtype(
         ("child", np.int64),  # its children are child and child + 1; a leaf has 0
         ("count", np.int64),  # the sum of its rows' weights
         ("total", np.float64),  # the sum of their rewards
-        ("first_point", np.int64),  # where a leaf's points begin, axis by axis
-        ("padded", np.int64),  # a leaf's points along one axis, with the padding
+        ("first_block", np.int64),  # where a leaf's rough points begin
+        ("blocks", np.int64),  # and how many blocks they fill
     ]
 )
+
+
+def build(
+    contexts: Array, rewards: Array, weights: Array, leaf_size: int, lanes: int
+) -> tuple[Array, tuple[Array, ...]]:
+    """The rows in tree order, and the fields of a `space.Tree` whose blocks have `lanes` rows.
+
+    A row may stand for several, with their number as its weight and their sum as its reward.
+    """
+    size, dim = contexts.shape
+    order, nodes = _split(contexts, leaf_size)
+    leaves = (len(nodes) + 1) // 2
+    spaced = np.sort(contexts[:: size // _ORIGIN_ROWS + 1], axis=0)
+    origin = spaced[len(spaced) // 2].astype(np.float64)
+    points = np.empty((size, dim))
+    boxes = np.empty((len(nodes), 2, dim))
+    rough = aligned(size // lanes + leaves, dim, lanes)
+    fields = origin, points, np.empty(size), np.empty(size, np.int32), nodes, boxes, rough
+    _fill(contexts, rewards, weights, order, fields)
+    return order, fields
+
+
+def aligned(*shape: int) -> Array:
+    """An empty array in single precision that starts on a cache line, so that no vector straddles two."""
+    size = prod(shape)
+    spare = np.empty(size + _CACHE_LINE, np.float32)
+    skipped = -spare.ctypes.data % _CACHE_LINE // spare.itemsize
+    return spare[skipped : skipped + size].reshape(shape)
 
 
 class _Cut(NamedTuple):
@@ -67,7 +97,7 @@ def _partition(contexts: Array, rows: Array, spare: Array, cut: _Cut) -> int:
     return int(np.int64(left))
 
 
-@compiled
+@kernel
 def _split(contexts: Array, leaf_size: int) -> tuple[Array, Array]:
     """The rows in tree order, and nodes that have their start, stop and child. A count is a number of rows."""
     size = len(contexts)
@@ -85,7 +115,7 @@ def _split(contexts: Array, leaf_size: int) -> tuple[Array, Array]:
         pending -= 1
         node = nodes[stack[pending]]
         start, stop = node.start, node.stop
-        node.child = node.padded = 0
+        node.child = node.blocks = 0
         node.count = stop - start
         if node.count <= leaf_size:
             continue
@@ -106,26 +136,31 @@ def _split(contexts: Array, leaf_size: int) -> tuple[Array, Array]:
     return rows, nodes[:made].copy()
 
 
-@kernel
-def build(contexts: Array, rewards: Array, weights: Array, leaf_size: int) -> tuple[Array, ...]:
-    """The points, rewards, weights, nodes and boxes that `space.Tree` describes, and the rows in tree order.
+@inlined
+def _roughen(points: Array, origin: Array, blocks: Array) -> None:
+    """Fill a leaf's `blocks` with its points less the origin. The last is padded with NaN, which no ball admits."""
+    _, dim, lanes = blocks.shape
+    for block in range(len(blocks)):
+        held = points[block * lanes : (block + 1) * lanes]
+        for axis in range(dim):
+            for lane in range(len(held)):
+                blocks[block, axis, lane] = held[lane, axis] - origin[axis]
+            for lane in range(len(held), lanes):
+                blocks[block, axis, np.uint64(lane)] = np.nan
 
-    A row may stand for several, with their number as its weight and their sum as its reward.
-    """
-    size, dim = contexts.shape
-    rows, nodes = _split(contexts, leaf_size)
-    ordered_rewards = np.empty(size)
-    ordered_weights = np.empty(size, np.int32)
+
+@kernel
+def _fill(contexts: Array, rewards: Array, weights: Array, rows: Array, fields: tuple[Array, ...]) -> None:
+    """Fill a tree's `fields`, which the tuple keeps writable."""
+    origin, points, ordered_rewards, ordered_weights, nodes, boxes, rough = fields
+    _, dim, lanes = rough.shape
     for position, row in enumerate(rows):
         ordered_rewards[position] = rewards[row]
         ordered_weights[position] = weights[row]
-    leaves = (len(nodes) + 1) // 2
-    points = np.empty(dim * (size + _LANES * leaves))
-    boxes = np.empty((len(nodes), 2, dim))
     filled = 0
     for index in range(len(nodes) - 1, -1, -1):  # children before their parent
         node = nodes[index]
-        start, child = node.start, node.child
+        start, stop, child = node.start, node.stop, node.child
         if child:
             node.count = nodes[child].count + nodes[child + 1].count
             node.total = nodes[child].total + nodes[child + 1].total
@@ -138,22 +173,18 @@ def build(contexts: Array, rewards: Array, weights: Array, leaf_size: int) -> tu
             count += ordered_weights[position]
             total += ordered_rewards[position]
         node.count, node.total = count, total
-        length = node.stop - start
-        if length == 1:
+        if stop - start == 1:
             ordered_rewards[start] = total
             ordered_weights[start] = count
-        node.first_point = filled
-        node.padded = (length + _LANES - 1) // _LANES * _LANES
         for axis in range(dim):
             low, high = np.inf, -np.inf
-            for offset in range(length):
-                value = contexts[rows[np.uint64(start + offset)], axis]
-                points[np.uint64(filled + offset)] = value
+            for position in range(np.uint64(start), np.uint64(stop)):
+                points[position, axis] = value = contexts[rows[position], axis]
                 low = min(low, value)
                 high = max(high, value)
-            for offset in range(length, node.padded):
-                points[filled + offset] = np.nan  # no comparison admits it
             boxes[index, 0, axis] = low
             boxes[index, 1, axis] = high
-            filled += node.padded
-    return points, ordered_rewards, ordered_weights, nodes, boxes, rows
+        node.first_block = filled
+        node.blocks = (stop - start + lanes - 1) // lanes
+        filled += node.blocks
+        _roughen(points[start:stop], origin, rough[node.first_block : filled])

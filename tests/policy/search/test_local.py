@@ -58,6 +58,49 @@ def test_narrowest_balls_match_brute_force(dim, layout):
         )
 
 
+def assert_exact(contexts, targets, constants):
+    """The narrowest balls, and those of the first one's radius, whose edge passes through a row."""
+    log = contexts, np.zeros(len(contexts), int), np.random.default_rng(0).normal(size=len(contexts)), 1
+    means = LocalMeans(*log)
+    narrowest = means.fit(targets, constants)
+    for bandwidth in (None, narrowest.bandwidth[0, 0]):
+        fit = means.fit(targets, constants, bandwidth=bandwidth)
+        estimate, _, radius, count = brute_force(*log, targets, constants, bandwidth)
+        np.testing.assert_array_equal(fit.count, count)
+        np.testing.assert_allclose(fit.bandwidth, radius, rtol=1e-14)
+        np.testing.assert_allclose(fit.estimate, estimate, atol=1e-12)
+
+
+@pytest.mark.parametrize("scale", [1e-150, 1e-42, 1e-21, 1, 1e19, 1e40, 1e140])
+@pytest.mark.parametrize("gap", [0, 1e4, 1e6, 1e9])
+def test_balls_are_exact_where_single_precision_is_not(gap, scale):
+    rng = np.random.default_rng(0)
+    points = scale * (rng.random((1520, 3)) + gap * rng.integers(2, size=(1520, 1)))  # two clouds
+    assert_exact(points[20:], points[:20], Constants(1, 1 / scale, 0.5))
+
+
+@pytest.mark.parametrize("rows", [50, 300, 2000])
+def test_rows_at_almost_the_same_distance(rows):
+    rng = np.random.default_rng(0)
+    angles = 2 * np.pi * rng.random(rows)
+    radii = 1 + 1e-9 * rng.random(rows)
+    circle = np.column_stack([radii * np.cos(angles), radii * np.sin(angles)])
+    assert_exact(circle, 1e-10 * rng.normal(size=(5, 2)), Constants(1, 1, 1e-9))
+
+
+def test_many_rows_at_the_same_distance():
+    points = np.random.default_rng(0).integers(2, size=(6005, 12)).astype(float)
+    assert_exact(points[5:], points[:5], Constants(1, 1, 12))
+
+
+def test_a_small_ball_gets_no_rows_from_a_heap_beyond_it():
+    """Two heaps of identical rows, of which the best ball holds both, and a few rows that are much nearer."""
+    rng = np.random.default_rng(0)
+    for _ in range(100):
+        heaps = np.repeat(rng.random((2, 2)), 300, axis=0)
+        assert_exact(np.vstack([heaps, rng.random((10, 2))]), rng.random((10, 2)), Constants(1, 1, 5))
+
+
 @pytest.mark.parametrize("dim", [1, 2, 5])
 def test_fixed_bandwidth_matches_brute_force(dim):
     rng = np.random.default_rng(dim)

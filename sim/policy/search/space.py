@@ -30,8 +30,7 @@ _ROUGH_ERROR = 2.0**-22  # the relative error of four roundings to single precis
 _ROUGH_RANGE = 1e18  # beyond this, or below its inverse, a distance's square leaves single precision
 
 # These affect only its speed.
-_LANES = 64  # rows in a block, and bits in its mask
-_LEAF_PER_AXIS, _LARGEST_LEAF = 64, 512  # boxes prune less as the dimension grows, while a leaf stays cheap to scan
+_LEAF_PER_AXIS, _LARGEST_LEAF = 64, 512  # in whole blocks; boxes prune less as the dimension grows
 _BINS = 1024  # the most bins in a histogram
 _CHORD, _FEWEST_CHORDS = 16, 3  # a chord spans the bins between two exact evaluations of the bias
 _LEAVES_PER_BIN, _ROWS_PER_BIN = 2, 6
@@ -39,6 +38,8 @@ _FEW = 64  # rows that need no further histogram
 _MOST_PAIRED = 512  # rows that are quicker to compare in pairs than to sort
 _MARGIN = 1.06  # a first limit on a width, over its prediction
 _GROWTH, _SAFE_SHARE = 1.25, 1 / 8  # a failed limit grows by this factor, and to this share of a safe one
+
+_LANES = 64  # rows in a block, and bits in its mask
 
 
 class Tree(NamedTuple):
@@ -537,10 +538,10 @@ def _narrowest(
         x = targets[target]
         offset = _square(tree.origin, x)  # widths grow away from the middle of the rows
         step = offset - last_offset
-        guess = _MARGIN * (last_width + step * products / step_squares)
-        # A low limit prunes more, but may be too low. The safe one never is.
+        guess = _MARGIN * (last_width + step * products / step_squares)  # NaN until there has been a step
+        # A low limit prunes more, but may be too low. The safe one never is, and a few rows need no pruning.
         safe = attained[target] * _SLACK
-        limit = guess if 0 < guess < safe and len(tree.nodes) > 1 else safe
+        limit = guess if 0 < guess < safe and len(tree.points) > _FEW else safe
         while True:
             ball = _search(tree, x, limit, objective, work)
             if ball.width <= limit or limit == safe:

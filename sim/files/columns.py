@@ -135,7 +135,7 @@ class Table:
     def _column(self, frame: pd.DataFrame, name: str) -> pd.Series:
         if (place := find_column(frame, name, self.source)) is None:
             raise InputError(f"{self.source} has no column {name!r}; {suggest(name, map(str, frame.columns))}")
-        column = frame.iloc[:, place]
+        column = frame[frame.columns[place]] if frame.columns.is_unique else frame.iloc[:, place]  # by name is quicker
         if _is_nested(column):
             raise InputError(f"{self.source}: column {name!r} holds lists or records; use a column of single values")
         if column.dtype.type is bytes:  # such as a UUID, which may name a cluster
@@ -162,9 +162,11 @@ class Table:
         def read(name: str) -> Meaning:
             return cells[name].meaning(self.kinds[name], mark, date_order) if name in cells else Meaning(None)
 
-        with ThreadPoolExecutor() as pool:  # Arrow parses without the GIL
-            is_large = len(self) > _THREADED_ROWS and sum(column.text is not None for column in cells.values()) > 1
-            meanings = list(pool.map(read, given) if is_large else map(read, given))
+        if len(self) > _THREADED_ROWS and sum(column.text is not None for column in cells.values()) > 1:
+            with ThreadPoolExecutor() as pool:  # Arrow parses without the GIL
+                meanings = list(pool.map(read, given))
+        else:
+            meanings = list(map(read, given))
         for name, meaning in zip(given, meanings, strict=True):
             self.columns[name] = self._labels(name, given[name]) if meaning.numbers is None else meaning.numbers
             if meaning.unit:

@@ -29,7 +29,7 @@ class Labels:
 
         If the user has `declared` them labels, NA is one too, unless the others are numbers.
         """
-        codes, found = pd.factorize(column)
+        codes, found = pd.factorize(column.array)
         if column.dtype.kind in "biuf":
             return cls(codes, found.tolist())
         given = [_trimmed(level) for level in found.tolist()]

@@ -110,16 +110,15 @@ class NumericLog:
         if len(actions.levels) > MOST_ACTIONS:
             raise InputError(f"the log has {len(actions.levels):,} distinct actions; the limit is {MOST_ACTIONS:,}")
         design = Design.of([table], context, refuse_ids=named)
-        levels = pd.Series(actions.levels)
-        sortable = levels.map(str) if levels.dtype == object else levels  # labels may be of mixed types
-        order = np.asarray(sortable.argsort())
+        levels = pd.Series(actions.levels).to_numpy()
+        order = np.argsort(levels.astype(str) if levels.dtype == object else levels)  # labels may be of mixed types
         arm_of_level = np.argsort(order)
         return cls(
             contexts=np.ascontiguousarray(design.rows(table)),
             arms=arm_of_level[actions.codes],
             rewards=rewards,
             design=design,
-            actions=levels.to_numpy()[order],
+            actions=levels[order],
         )
 
     def learn(self, learner: Learner) -> "FittedPolicy":

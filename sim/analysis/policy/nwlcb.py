@@ -1,5 +1,6 @@
 """NW-LCB as a scikit-learn estimator, on arrays or data frames."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any, Self
 from warnings import warn
@@ -156,7 +157,7 @@ class NWLCB(BaseEstimator):  # type: ignore[misc]
         kinds, design = self.policy_.kinds, self.policy_.design
         if not (self._named and isinstance(targets, pd.DataFrame)):
             require(frame.shape[1] == len(kinds), "targets", frame.shape, f"of {len(kinds)} columns, as in fit")
-            frame = frame.set_axis(list(kinds), axis=1)
+            frame.columns = _header(kinds)
         if not len(frame):
             return np.empty((0, len(design.names)))
         table = self._read(frame, "targets", kinds, "keep")  # every target gets an action
@@ -180,8 +181,13 @@ def _as_frame(values: Any, name: str) -> pd.DataFrame:
         return values.rename(columns=str)
     require(np.ndim(values) in (1, 2), name, np.shape(values), "a table with a row for each context")
     frame = pd.DataFrame(values, copy=False)
-    frame.columns = [f"x{place}" for place in range(frame.shape[1])]
+    frame.columns = _header(f"x{place}" for place in range(frame.shape[1]))
     return frame
+
+
+def _header(names: Iterable[str]) -> pd.Index:
+    """Pandas would convert plain names to Arrow's text, which takes longer than searching a small log."""
+    return pd.Index(list(names), dtype=object)
 
 
 def _as_column(values: Any, name: str, frame: pd.DataFrame) -> Any:

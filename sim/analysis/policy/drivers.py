@@ -7,7 +7,7 @@ from sim.arrays import Array
 from sim.policy.evaluation.limits import Limits
 from sim.policy.learners.ordering import spaced
 
-_ROWS = 400
+_ROWS, _FEWEST_ROWS = 400, 100
 _MOST_COLUMNS = 8  # that are shuffled
 
 
@@ -20,7 +20,9 @@ def decision_drivers(policy: FittedPolicy, targets: Array, log: Array, limits: L
     from sklearn.tree import DecisionTreeClassifier
 
     sampled = spaced(len(targets), _ROWS)
-    contexts = np.concatenate([targets[sampled], log[spaced(len(log), _ROWS)]])[:_ROWS]
+    contexts = targets[sampled]
+    if len(contexts) < _FEWEST_ROWS:
+        contexts = np.concatenate([contexts, log[spaced(len(log), _ROWS)]])[:_ROWS]
     lenders = np.resize(sampled, len(contexts))
 
     def decide(copies: Array) -> Array:

@@ -15,6 +15,8 @@ from sim.policy.evaluation.appraisal import THIN
 from sim.policy.evaluation.shift import Shift
 from sim.policy.evaluation.value import Value
 
+_MANY_OUTSIDE = 0.1  # the share of targets unlike any logged row, beyond which that is the first thing to say
+
 
 @dataclass(frozen=True)
 class Diagnostics(Record):
@@ -117,9 +119,10 @@ class Advice(Displayed):
 
         taken = self.actions["action"][self.actions["share of targets"] > 0]
         only_action = str(taken.iloc[0]) if len(taken) == 1 and not facts.drivers else None
-        return [
+        findings = [
             value_in_words(self.target_value, self.value, facts.log_rows, net="cost" in self.actions),
             personalising_in_words(self.target_value, only_action),
             " ".join(decisions),
-            f"{shift_in_words(self.shift, facts.log_rows, facts.outside_share)} {support}",
         ]
+        coverage = f"{shift_in_words(self.shift, facts.log_rows, facts.outside_share)} {support}"
+        return [coverage, *findings] if facts.outside_share > _MANY_OUTSIDE else [*findings, coverage]

@@ -21,7 +21,7 @@ def value_in_words(target: Value, log: Value, log_rows: int, *, net: bool) -> st
         f"On the targets, the policy should earn {_interval(target.policy, target.policy_se)} on average"
         f"{', after costs' if net else ''}. That is {_difference(target.gain, target.gain_se)} than the logger would. "
         f"On rows like the log's, it should earn {_interval(log.policy, log.policy_se)}, where the logger earned "
-        f"{rounding(10 * log.policy_se)(log.logger)}. These are 95% intervals, by cross-validation on {rows}."
+        f"{rounding(10 * log.policy_se)(log.logger)}. Brackets hold 95% intervals, by cross-validation on {rows}."
     )
     if target.untried > LEAST_SHOWN_SHARE:
         words += (
@@ -35,6 +35,8 @@ def personalising_in_words(target: Value, only_action: str | None) -> str:
     """The policy beside the best single action. `only_action` is the one that all targets get, if there is one."""
     if only_action is not None:
         return f"Personalising gains nothing that this log can show: every target gets {only_action!r}."
+    if target.gain_over_single == target.gain_over_single_se == 0:
+        return f"For these targets, the policy is the same as the best single action, {str(target.single_action)!r}."
     difference = _difference(target.gain_over_single, target.gain_over_single_se)
     comparison = f"the policy should earn {difference} than the best single action, {str(target.single_action)!r}."
     if target.gain_over_single > Z_95 * target.gain_over_single_se:
@@ -69,7 +71,7 @@ def shift_in_words(shift: Shift, log_rows: int, outside: float) -> str:
 
 def _interval(value: float, se: float) -> str:
     number = rounding(10 * se)
-    return f"{number(value)} ± {number(Z_95 * se)}"
+    return f"{number(value)} ({number(value - Z_95 * se)} to {number(value + Z_95 * se)})"
 
 
 def _difference(value: float, se: float) -> str:

@@ -1,6 +1,6 @@
 """A model's decisions for the targets, with everything that says how far to rely on them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import ceil
 
 import numpy as np
@@ -53,12 +53,13 @@ def appraise(learner: Learner, model: Model, log: Log, targets: Array, limits: L
     """
     is_short = len(log.rewards) < _FEWEST_ROWS
     held_out = None if is_short else model.held_out or by_refitting(learner, log)
-    decisions = _decide(model, held_out, log, targets, limits)
+    beyond = _beyond_range(log.contexts, targets)
+    decisions = _decide(model, held_out, log, targets, limits, beyond)
     chosen, assessment = decisions.chosen, decisions.assessment
 
     nearby = model.nearby or Nearby.standardised(log.contexts, log.actions, log.rewards)
     support = nearby.support(targets, chosen)
-    outside = unseen | _beyond_range(log.contexts, targets) | nearby.is_far(targets, support == 0)
+    outside = unseen | beyond | nearby.is_far(targets, support == 0)
     # A ball may reach across a line at which the logger stopped taking the action. Its fitted chance does not.
     expected_rows = np.floor(decisions.chance * nearby.neighbourhood_rows).astype(np.int64)
     support = np.where(expected_rows < THIN, np.minimum(support, expected_rows), support)
@@ -98,7 +99,9 @@ def appraise(learner: Learner, model: Model, log: Log, targets: Array, limits: L
     )
 
 
-def _decide(model: Model, held_out: HeldOut | None, log: Log, targets: Array, limits: Limits) -> _Decisions:
+def _decide(
+    model: Model, held_out: HeldOut | None, log: Log, targets: Array, limits: Limits, beyond: Array
+) -> _Decisions:
     """In batches of evenly spaced targets, so that the last is a sample of them all."""
     arms = len(limits.cost)
     count = ceil(len(targets) * arms / MOST_PAIRS)
@@ -110,14 +113,30 @@ def _decide(model: Model, held_out: HeldOut | None, log: Log, targets: Array, li
         contexts = np.ascontiguousarray(targets[rows])
         assessment = model.assess(contexts)
         chances = held_out.logger(contexts) if held_out else np.ones((len(contexts), arms))
-        batch = Assessed(limits.at(rows).apply(assessment), chances, model.pessimism, least_chance)
+        restrained = _restrained(model, log, contexts, assessment, beyond[rows])
+        own_limits = limits.at(rows)
+        net = own_limits.apply(restrained).estimate
+        batch = Assessed(own_limits.apply(assessment), chances, model.pessimism, least_chance, restrained=net)
         chosen[rows] = batch.chosen
         chance[rows] = chances[np.arange(len(contexts)), batch.chosen]
         untried[rows] = batch.untried(batch.chosen)
-        assessments.append(assessment.take(batch.chosen))
+        assessments.append(restrained.take(batch.chosen))
     order = np.argsort(np.concatenate([np.arange(len(targets))[rows] for rows in batches]))
     joined = Assessment.joined(assessments, lambda parts: np.concatenate(parts)[order])
     return _Decisions(chosen=chosen, assessment=joined, chance=chance, untried=untried, sample=batch)
+
+
+def _restrained(model: Model, log: Log, targets: Array, assessment: Assessment, beyond: Array) -> Assessment:
+    """The assessment, in which a target `beyond` the log has the estimates of the nearest point in the log's range.
+
+    A fitted trend says nothing of rewards where no row was logged. A width that is a bound already allows for that.
+    """
+    if model.width_is_bound or not beyond.any():
+        return assessment
+    nearest = targets[beyond].clip(log.contexts.min(axis=0), log.contexts.max(axis=0))
+    estimate = assessment.estimate.copy()
+    estimate[beyond] = model.assess(nearest).estimate.clip(log.rewards.min(), log.rewards.max())
+    return replace(assessment, estimate=estimate)
 
 
 def _least_chance(held_out: HeldOut, log: Log) -> float:

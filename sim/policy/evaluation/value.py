@@ -59,6 +59,12 @@ class Assessed:
     chances: Array  # (rows, arms): the logger's, as fitted
     pessimism: float
     least_chance: float  # an action with less is untried
+    restrained: Array | None = None  # (rows, arms): estimates for valuing, if those that decide may extrapolate
+
+    @property
+    def estimate(self) -> Array:
+        """What each action is taken to earn."""
+        return self.assessment.estimate if self.restrained is None else self.restrained
 
     @cached_property
     def chosen(self) -> Array:
@@ -68,7 +74,7 @@ class Assessed:
     @cached_property
     def expected(self) -> Array:
         """The estimate of what the logger earns."""
-        return np.asarray(np.average(self.assessment.estimate, weights=self.chances, axis=1))
+        return np.asarray(np.average(self.estimate, weights=self.chances, axis=1))
 
     def untried(self, actions: Array) -> Array:
         """Where the logger all but never takes the given action."""
@@ -76,7 +82,7 @@ class Assessed:
 
     def direct(self, actions: Array) -> Array:
         """The estimates of the given actions. An untried one is taken to earn what the logger does."""
-        return np.where(self.untried(actions), self.expected, _each(self.assessment.estimate, actions))
+        return np.where(self.untried(actions), self.expected, _each(self.estimate, actions))
 
     def first_allowed(self, merits: Array) -> Array:
         """The action with the most merit that each row may get. The rows take turns among `merits` (folds, arms)."""
@@ -175,6 +181,10 @@ def estimate_value(evidence: Evidence, targets: Targets | None = None) -> Value:
     single_mean, single_se = summary(single, single_doubt)
     gain, gain_se = summary(policy.less(logger), policy_doubt)
     gain_over_single, gain_over_single_se = summary(policy.less(single), policy_doubt + single_doubt)
+    if targets and np.array_equal(population.chosen, population.first_allowed(overall[None])):
+        # The two are one rule on these targets, however they differ on the logged rows.
+        single_mean, single_se = policy_mean, policy_se
+        gain_over_single = gain_over_single_se = 0.0
     return Value(
         policy=policy_mean,
         policy_se=policy_se,

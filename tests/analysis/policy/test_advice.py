@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 from sim import InputError
-from sim.policy import PaperRule, advise
+from sim.policy import LinLCB, PaperRule, advise
 from sim.policy.generators.loggers import Mostly, uniform
 from sim.policy.search.local import Constants
 from tests.analysis.policy.test_nwlcb import draw
@@ -79,3 +79,30 @@ def test_a_rule_based_logger_shows_no_gain_where_the_action_has_no_effect():
     advice = advise(log, log[["x"]], action="a", reward="r", context=["x"])
     assert advice.value.gain < 0.03
     assert advice.table["thin_support"][(advice.table["action"] != log["a"]) & (abs(x) > 0.3)].all()
+
+
+@pytest.mark.parametrize("learner", [None, LinLCB()])
+def test_a_trend_is_not_carried_to_targets_far_beyond_the_log(learner):
+    rng = np.random.default_rng(0)
+    x, actions = rng.random(3000), rng.choice(["rising", "flat"], 3000)
+    bought = rng.random(3000) < np.where(actions == "rising", 0.2 + 0.6 * x, 0.5)
+    log = pd.DataFrame({"x": x, "a": actions, "r": bought.astype(float)})
+    advice = advise(log, pd.DataFrame({"x": rng.uniform(3, 4, 300)}), **COLUMNS, learner=learner)
+
+    value = advice.target_value
+    assert set(advice.table["action"]) == {"rising"}
+    assert value.policy == pytest.approx(0.8, abs=0.1)  # at the log's edge; the trend would give 2.3
+    assert advice.table["estimate"].tolist() == pytest.approx([0.8] * 300, abs=0.1)
+    assert value.policy_se >= bought.std()
+    assert (value.single, value.gain_over_single, value.gain_over_single_se) == (value.policy, 0, 0)
+    assert advice.diagnostics.drivers == {}
+    assert advice.paragraphs()[0].startswith("The log cannot speak for 100% of the targets")
+
+
+def test_a_few_targets_that_all_get_the_best_single_action_gain_nothing_over_it():
+    rng = np.random.default_rng(0)
+    x, actions = rng.random(600), rng.choice(["rising", "flat"], 600)
+    log = pd.DataFrame({"x": x, "a": actions, "r": np.where(actions == "rising", x, 0.5) + rng.normal(0, 0.1, 600)})
+    advice = advise(log, pd.DataFrame({"x": rng.uniform(0.8, 1, 40)}), **COLUMNS)
+    assert advice.paragraphs()[1] == "For these targets, the policy is the same as the best single action, 'rising'."
+    assert advice.value.gain_over_single == pytest.approx(0.125, abs=0.04)

@@ -64,6 +64,7 @@ def test_python_gets_the_same_run_from_a_receipt(write):
         lambda: edit("mine.yaml", "10,20", "20,10"),
         lambda: edit("results/mine/summary.csv", "shrunk", "mine"),
         lambda: Path("figures/mine/overview.pdf").unlink(),
+        lambda: Path("results/mine/contents.json").unlink(),
         lambda: Path("matplotlibrc").write_text("font.family: serif"),
         lambda: RECEIPT.write_bytes(RECEIPT.read_bytes()[:200]),
     ],

@@ -18,7 +18,7 @@ from sim.study.storage.digests import digest, digest_of_file
 from sim.study.storage.store import Store
 
 SUMMARY, PROVENANCE, RAW = "summary.csv", "provenance.json", "raw.parquet"
-_CONTENTS = "contents.json"
+CONTENTS = "contents.json"
 # A folder of format 1 has no list of its files. These are the ones that a later run may not write again.
 _FORMAT_1_FILES = (
     *(f"results/{name}" for name in (SUMMARY, RAW, "claims.csv")),
@@ -69,7 +69,7 @@ def _identity(path: Path | None, out: Path) -> str:
 
 def _contents(folders: Folders, out: Path, newcomer: str) -> _Contents:
     with suppress(OSError, ValueError, TypeError):
-        return _Contents(**json.loads((folders.results / _CONTENTS).read_bytes()))
+        return _Contents(**json.loads((folders.results / CONTENTS).read_bytes()))
     try:
         command = json.loads((folders.results / PROVENANCE).read_bytes())["command"]
     except (OSError, ValueError, KeyError):
@@ -122,4 +122,4 @@ def publish(draft: Folders, new: Mapping[str, str], study: Study, out: Path, sto
 
 
 def _write_contents(folders: Folders, contents: _Contents) -> None:
-    write_text(json.dumps(contents._asdict(), indent=1) + "\n", folders.results / _CONTENTS)
+    write_text(json.dumps(contents._asdict(), indent=1) + "\n", folders.results / CONTENTS)

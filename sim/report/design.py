@@ -1,5 +1,6 @@
 """A run's design in words, from its config alone, so that every study's page can give it."""
 
+import re
 from collections.abc import Iterable, Mapping
 from typing import Any
 
@@ -8,6 +9,7 @@ from sim.report.wording import listed
 from sim.study.results.run import Run
 
 _MOST_VALUES = 8  # of one key, beyond which they are counted
+_NOT_DESIGN = ("replications", "max_replications", "precision", "block", "seed", "jobs", "backend", "timeout", "measures")
 
 
 def size_of(run: Run) -> str:
@@ -19,6 +21,25 @@ def size_of(run: Run) -> str:
     settings = "one setting" if len(run.cells) == 1 else f"each of {len(run.cells):,} settings"
     seeds = _values(cell.cell.sizes.seed for cell in run.cells)
     return f"There are {replications} replications of {settings}, from seed {seeds}."
+
+
+def departure_of(run: Run) -> str:
+    """A warning, if the words of the study's report were written for another design than this run's."""
+    study = run.study
+    if study.report is None:
+        return ""
+    changes = [text for text in study.overrides if re.split(r"[.=]", text.lstrip("+~"))[0] not in _NOT_DESIGN]
+    original = study.report.stem.removesuffix("_report")
+    if changes:
+        difference = f"This run changes the design of {original}, with {listed(changes)}."
+    elif original != study.name:
+        difference = f"This study extends {original}, and may change its design."
+    else:
+        return ""
+    return (
+        f"{difference} The aim, the design and the claims are worded for the original, so a verdict here is not one "
+        "on its source. The settings below are those that were run."
+    )
 
 
 def setup_of(run: Run) -> dict[str, str]:

@@ -15,7 +15,7 @@ from sim.files.whole import replacing
 from sim.files.write import write_csv
 from sim.report.claims import Verdict
 from sim.report.default import default_figure, default_table
-from sim.report.design import setup_of, size_of
+from sim.report.design import departure_of, setup_of, size_of
 from sim.report.looks import as_saved, using_looks, with_colours
 from sim.report.page import write_page
 from sim.report.parts import OURS, Part, Report, Source
@@ -36,7 +36,7 @@ def render(run: Run, results: Path, figures: Path) -> Section:
     """Write the report's own parts, and the default ones wherever those may not show the whole run."""
     report = _report_of(run)
     section = _opened(run, report, run.command())
-    section.design, section.size = report.design, size_of(run)
+    section.design, section.departure, section.size = report.design, departure_of(run), size_of(run)
     writer = _Writer(section, results, figures)
     looks = with_colours(report.looks, run.estimators)
     section.looks = as_saved({name: looks[name] for name in run.estimators})

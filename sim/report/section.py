@@ -47,6 +47,7 @@ class Section:
     question: str
     command: str  # that repeats the run
     design: str = ""  # in the report's words
+    departure: str = ""  # how the run differs from that design
     size: str = ""  # a sentence on the settings, replications and seed
     setup: dict[str, str] = field(default_factory=dict)  # the design as it was run, by heading
     findings: list[str] = field(default_factory=list)

@@ -70,6 +70,22 @@ def test_a_study_without_a_report_gets_a_page_with_its_aim_design_and_command(mi
     assert (len(page.select("img")), len(page.select("table"))) == (1, 1)
 
 
+@pytest.mark.parametrize(
+    ("words", "notice"),
+    [
+        (["mine.yaml", "seed=3"], None),
+        (["mine.yaml", "seed=3", "problem.mean=2"], "changes the design of mine, with problem.mean=2."),
+        (["other.yaml"], "extends mine"),
+    ],
+)
+def test_a_page_says_when_its_words_were_written_for_another_design(words, notice, mine, write):
+    write("mine_report.py", OWN_REPORT)
+    write("other.yaml", "defaults: [mine]\nproblem: {mean: 1}")
+    present(simulated(*words), Path())
+    notices = page_at(*Path("results").glob("*/report.html")).select(".notice")
+    assert [notice in each.get_text() for each in notices] == ([True] if notice else [])
+
+
 def test_claims_without_a_source_keep_three_columns(mine, write):
     write("mine_report.py", "from sim.report import *\nreport = Report('Mine', axes=('n',))\n")
     with Path("mine_report.py").open("a") as file:

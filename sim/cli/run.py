@@ -36,6 +36,8 @@ def command(study: str, overrides: tuple[str, ...], out: Path, quick: bool, fres
     from sim.report.section import PAGE
     from sim.study.execution.runner import simulate, start_early
 
+    if quick and loaded.cells and not loaded.has_quick_version:
+        terminal.say(f"{study} has no key quick, so it runs at full size. To shrink it, lower replications.")
     folder = writing.output_folder(out, quick)
     if start_early(loaded, folder, fresh=fresh):
         import_module("sim.report.render")  # pandas and matplotlib load while the workers start

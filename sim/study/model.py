@@ -119,4 +119,5 @@ class Study:
     cells: tuple[Cell, ...]
     columns: Mapping[str, str]  # each swept key's column in the summary
     plugins: Plugins
+    has_quick_version: bool = False
     description: str = ""  # the comment that opens its file

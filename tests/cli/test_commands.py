@@ -102,3 +102,8 @@ def test_market_writes_a_study_of_the_fitted_city(examples, cli):
     assert load("town.yaml").cells[0].problem.mean_reward == pytest.approx(
         pd.read_csv("city.csv")["income"].mean(), rel=1e-4
     )
+
+
+def test_quick_says_so_where_a_study_has_no_small_version(cli, mine):
+    assert "runs at full size" in cli("run", mine, "--quick")[1]
+    assert "runs at full size" not in cli("run", mine, "--quick", "quick=['replications=40']")[1]

@@ -55,6 +55,7 @@ def load(study: str | Path, overrides: Sequence[str] = (), *, quick: bool = Fals
         reference=str(study),
         overrides=tuple(overrides),
         quick=quick,
+        has_quick_version=bool(plan.quick),
         path=path,
         description=description(path),
         report=report,

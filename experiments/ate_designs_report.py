@@ -65,8 +65,8 @@ def width_over_ideal(cell: CellResult, name: str) -> Measured:
 
 @report.figure(
     "designs",
-    "Left: the least coverage over the biases and effects. Right: the mean width without either, over that of a "
-    "normal interval which knows the true standard error. Few degrees of freedom and skew both need more than 1.",
+    "Left: the least coverage over the biases and effects. Right: the mean width with no bias and no effect, over "
+    "that of a normal interval which knows the true standard error. Small samples and skew call for a ratio above 1.",
 )
 def designs(run: Run) -> Figure:
     """A row for each design, with coverage on the left and width on the right."""
@@ -95,7 +95,7 @@ def designs(run: Run) -> Figure:
 @report.table(
     "headline",
     "Pessi's least coverage and its largest share of misses on one side, over the biases and effects. Widths are "
-    "without either: over that of a normal interval which knows the true standard error, and over EDO's.",
+    "for no bias and no effect, over that of a normal interval which knows the true standard error, and over EDO's.",
 )
 def headline(run: Run) -> pd.DataFrame:
     """A row for each design."""

@@ -204,7 +204,7 @@ def wald_coverage(run: Run) -> str:
         f"{said(least['edo_wald'], percent=True)}."
     )
     if covers(cells, ["pessi"], 0.945).verdict == "holds":
-        text += f" Our calibrated interval covers at least {said(least['pessi'], percent=True)}."
+        text += f" Our calibrated interval for Pessi covers at least {said(least['pessi'], percent=True)}."
     return text
 
 

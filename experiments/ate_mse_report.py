@@ -237,5 +237,5 @@ def loss(run: Run) -> str:
     pessi, nonpessi = (max(over_edo(cell, name) for cell in run.cells) - 1 for name in ("pessi", "nonpessi"))
     return (
         f"A biased history can make Pessi worse than the experiment alone, by up to {said(pessi, percent=True)}, "
-        f"against {said(nonpessi, percent=True)} for NonPessi. The slides do not claim otherwise."
+        f"against {said(nonpessi, percent=True)} for NonPessi. The slides do not say that it never loses."
     )

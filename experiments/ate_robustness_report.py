@@ -134,9 +134,10 @@ report.claim(
 report.claim("With the density ratio, the history's estimate survives covariate shift and a wrong outcome model")(
     partial(unbiased, cases=SHIFTED, names=("history_reweighted",))
 )
-report.claim("Without it, as in the authors' code, the history's estimate survives them too")(
-    partial(unbiased, cases=SHIFTED, names=("history",))
-)
+report.claim(
+    "Without reweighting, as in the authors' code, the history's estimate survives covariate shift and a wrong outcome "
+    "model"
+)(partial(unbiased, cases=SHIFTED, names=("history",)))
 report.claim("Control: with both models wrong, EDO is biased")(
     lambda run: unbiased(run, ("both wrong",), ("edo",)).negated()
 )

@@ -24,7 +24,8 @@ POLICIES = Chapter(
         "Greedy": "NW-LCB without its pessimism: it takes the action whose estimate is highest.",
         "Floor": "The exact Bayes risk on our hard instances. No rule's worst case can be below it.",
         "Ceiling": "The bound on NW-LCB's SubOpt that follows from Lemma 1: twice the width of the best arm's bound.",
-        "Slope": "Of log SubOpt against log n. The theorem's is −β / (2β + α + d), up to logarithms.",
+        "Slope": "Of SubOpt against the log's size n, on logarithmic axes. The theorem's is −β / (2β + α + d), up to "
+        "logarithms, so we fit it against n / log n. Against n itself it would be a little flatter.",
     },
 )
 

@@ -89,7 +89,8 @@ def rare(run: Run, estimator: str) -> WorstCase:
 @report.figure(
     "zeta",
     "The worst case when an arm that may be best is logged with probability ζ. Theorem 1 bounds NW-LCB through its "
-    "ceiling, with one constant for every ζ. Greedy is our yardstick: the gap that it lacks is the price of pessimism.",
+    "ceiling, with one constant for every ζ. Greedy's curves nearly coincide, so the spread of NW-LCB's is the price of "
+    "pessimism.",
     source="Theorem 1 and Assumption 2, on our instances",
 )
 def zeta(run: Run) -> Figure:
@@ -214,7 +215,7 @@ def price(run: Run) -> str:
     rare, even = max(pairs(run, "nwlcb", "greedy"), key=lambda pair: pair[0].worst["nwlcb"] / pair[1].worst["nwlcb"])
     nwlcb, greedy = (float(rare.worst[name] / even.worst[name]) for name in ("nwlcb", "greedy"))
     return (
-        f"Pessimism has a price, which the theorem allows. With the same number of rows for the best action, NW-LCB's "
-        f"worst case is up to {nwlcb:.1f} times as high when they are 1/{1 / rare.zeta:g} of the log as when they are "
-        f"1/{1 / even.zeta:g}. Without pessimism, the factor is {greedy:.1f}."
+        "Pessimism has a price, which the theorem allows: NW-LCB distrusts rare actions. With equally many rows of the "
+        f"best action, it loses up to {nwlcb:.1f} times as much if that action is rare (1 row in {1 / rare.zeta:g}) as "
+        f"if it is common (1 in {1 / even.zeta:g}). Greedy loses {greedy:.1f} times as much."
     )

@@ -22,6 +22,7 @@ from sim.report import (
     jackknife,
     label,
     plain,
+    said,
 )
 from sim.report.looks import BLACK, BROWN, GREEN, OLIVE, ORANGE, PINK
 
@@ -141,3 +142,14 @@ def on_average(run: Run) -> Verdict:
 def beside_nwlcb(run: Run) -> Verdict:
     """Against the learner that it contains."""
     return every(within(cell, ["nwlcb"], 1.1) for cell in run.cells)
+
+
+@report.finding
+def against_the_best(run: Run) -> str:
+    """Against every rival, so that the cases in which copying the logger is best do not flatter the blend."""
+    ratios = [over_best(cell, RIVALS) for cell in run.cells]
+    least, most = (f"{extreme(map(float, ratios)):.1f}" for extreme in (min, max))
+    return (
+        f"The blend loses from {least} to {most} times as much as the rival that is best in each case, which a user "
+        f"could not know beforehand. The geometric mean of those ratios is {said(geometric_mean(ratios))}."
+    )

@@ -45,7 +45,8 @@ def worst_cases(run: Run, names: Sequence[str], panels: Sequence[Setting]) -> Fi
             plot.curve(axes, name, setting.rates[name].sizes, setting.rates[name].values)
         if "nwlcb" in setting.rates:
             rate = setting.rates["nwlcb"]
-            note = f"NW-LCB's slope {rate.slope.value:.2f}\nthe theorem's {rate.theory:.2f}".replace(" -", " −")
+            note = f"Slope in n / log n:\nNW-LCB's {rate.slope.value:.2f}\nthe theorem's {rate.theory:.2f}"
+            note = note.replace(" -", " −")
             if rate.obstacle is not None:
                 note = "This run is too small to judge a slope"
             axes.text(0.03, 0.03, note, transform=axes.transAxes, size=8)
@@ -261,7 +262,7 @@ def rate_found(run: Run) -> str:
         if outcome in nwlcb:
             text += f", and {words} {nwlcb.count(outcome)}"
     if "fails" in greedy:
-        text += f". Without its pessimism, it misses that rate in {greedy.count('fails')}"
+        text += f". Without its pessimism, it misses that rate in {greedy.count('fails')} of them"
     return f"{text}."
 
 
@@ -275,6 +276,7 @@ def distance_from_the_floor(run: Run) -> str:
         for name in ("nwlcb", "sharp")
     )
     return (
-        "No rule that we tried beats the floor, which is the exact lower bound on our instances. NW-LCB loses up to "
-        f"{nwlcb.value:.1f} times as much, and Sharp, our variant of it, up to {sharp.value:.1f} times."
+        "No rule that we tried beats the floor, which is the exact lower bound on our instances. In these settings "
+        f"NW-LCB loses up to {nwlcb.value:.1f} times as much, and Sharp, our variant of it, "
+        f"up to {sharp.value:.1f} times."
     )

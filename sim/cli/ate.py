@@ -61,7 +61,7 @@ def command(
 ) -> None:
     """Estimate a treatment effect from an experiment and historical controls.
 
-    Each file is CSV, TSV, Excel or Parquet. Try it on the files of `sim example`.
+    Each file is CSV, TSV, Excel, Parquet, Stata, SPSS or SAS. Try it on the files of `sim example`.
     """
     from sim.ate import estimate
     from sim.files.read import read_table

@@ -68,7 +68,7 @@ def _costs(context: click.Context, option: click.Parameter, texts: tuple[str, ..
 def command(log: Path, target: Path, output: Path, as_json: bool, report: Path | None, **settings: Any) -> None:
     """Learn from a log which action to take for each row of a target.
 
-    Each file is CSV, TSV, Excel or Parquet. Try it on the files of `sim example`.
+    Each file is CSV, TSV, Excel, Parquet, Stata, SPSS or SAS. Try it on the files of `sim example`.
     """
     from sim.analysis.policy.advice import advise
     from sim.files.read import read_table

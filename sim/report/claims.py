@@ -71,7 +71,7 @@ def between(what: str, number: Measured | float, low: float, high: float, *, per
     elif isnan(number.value) or isnan(number.se):
         relation = f"which cannot be judged against {bounds.name}"
     elif outcome == "inconclusive":
-        relation = f"too close to {bounds.edge} to tell"
+        relation = f"which is not precise enough to judge against {bounds.name}"
     else:
         relation = f"{bounds.met if outcome == 'holds' else bounds.missed} {bounds.name}"
     evidence = sentence(f"{what} is {said(number, percent=percent, digits=digits)}, {relation}")
@@ -188,7 +188,6 @@ class _Bounds(NamedTuple):
     """The words for a claim's bounds."""
 
     name: str
-    edge: str  # what an undecided number is too close to
     met: str
     missed: str
 
@@ -196,12 +195,12 @@ class _Bounds(NamedTuple):
 def _bounds_in_words(low: float, high: float, low_text: str, high_text: str) -> _Bounds:
     if low == -inf:
         name = f"the limit of {high_text}"
-        return _Bounds(name, edge=name, met="within", missed="above")
+        return _Bounds(name, met="within", missed="above")
     if high == inf:
         name = f"the minimum of {low_text}"
-        return _Bounds(name, edge=name, met="which meets", missed="below")
+        return _Bounds(name, met="which meets", missed="below")
     name = f"the range from {low_text} to {high_text}"
-    return _Bounds(name, edge=f"an end of {name}", met="inside", missed="outside")
+    return _Bounds(name, met="inside", missed="outside")
 
 
 def _worst_first(verdicts: Iterable[Verdict]) -> list[Verdict]:

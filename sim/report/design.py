@@ -9,7 +9,17 @@ from sim.report.wording import listed
 from sim.study.results.run import Run
 
 _MOST_VALUES = 8  # of one key, beyond which they are counted
-_NOT_DESIGN = ("replications", "max_replications", "precision", "block", "seed", "jobs", "backend", "timeout", "measures")
+_NOT_DESIGN = (
+    "replications",
+    "max_replications",
+    "precision",
+    "block",
+    "seed",
+    "jobs",
+    "backend",
+    "timeout",
+    "measures",
+)
 
 
 def size_of(run: Run) -> str:

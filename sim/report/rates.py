@@ -78,7 +78,8 @@ def rate_verdict(rate: Rate, setting: str | None = None) -> Verdict:
     relation = {
         "holds": f"so it is no flatter than the {allowed} allowed",
         "fails": f"so it is flatter than the {allowed} allowed",
-        "inconclusive": f"and the run cannot tell whether it is flatter than the {allowed} allowed",
+        "inconclusive": f"and the run cannot tell whether it is flatter than the {allowed} allowed. "
+        "More replications, or a wider range of sizes, would help",
     }[rate.verdict]
     slopes = f"the slope in {rate.against} is {said(rate.slope)} against the theory's {said(rate.theory, digits=3)}"
     return Verdict(rate.verdict, sentence(f"{where}{slopes}, {relation}"), slack=rate.theory - rate.slope.value)

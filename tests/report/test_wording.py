@@ -14,7 +14,10 @@ LOW, HIGH = at_least("the power", 0.7, 0.8), at_least("the power", 0.9, 0.8)
     ("verdict", "evidence"),
     [
         (at_most("the ratio", ONE, 0.9), "The ratio is 1.00 (± 0.02), above the limit of 0.9."),
-        (at_most("the ratio", ONE, 1.03), "The ratio is 1.00 (± 0.02), too close to the limit of 1.03 to tell."),
+        (
+            at_most("the ratio", ONE, 1.03),
+            "The ratio is 1.00 (± 0.02), which is not precise enough to judge against the limit of 1.03.",
+        ),
         (at_most("mse", 1.01401, 1.01404), "mse is 1.01401, within the limit of 1.01404."),
         (at_most("it", nan, 1), "It is nan, which cannot be judged against the limit of 1."),
         (between("β", -0.3, -0.5, 0), "β is −0.3, inside the range from −0.5 to 0."),

@@ -14,7 +14,7 @@ def about_bound(base: BaseEstimates, max_bias: float | None) -> list[str]:
     """The history is evidently more biased than the user allows."""
     if max_bias is None or abs(base.bias[0]) - _CONTRADICTION * base.bias_se[0] <= max_bias:
         return []
-    return [f"The data contradict max_bias = {max_bias:g}, so do not use the bounded row. Report the headline."]
+    return [f"The data contradict max_bias = {max_bias:g}, so do not use the bounded row. Report the row pessi."]
 
 
 def about_states(pair: Pair) -> list[str]:
@@ -56,5 +56,5 @@ def about_balance(balance: pd.DataFrame) -> list[str]:
         return []
     return [
         f"Reweighting cannot balance {gaps.idxmax()}: the history has few rows like the experiment's there, or none. "
-        "Report the headline, and do not rely on the rows history, spe or bounded."
+        "Report the row pessi, and do not rely on the rows history, spe or bounded."
     ]

@@ -25,7 +25,7 @@ POLICIES = Chapter(
         "Floor": "The exact Bayes risk on our hard instances. No rule's worst case can be below it.",
         "Ceiling": "The bound on NW-LCB's SubOpt that follows from Lemma 1: twice the width of the best arm's bound.",
         "Slope": "Of SubOpt against the log's size n, on logarithmic axes. The theorem's is −β / (2β + α + d), up to "
-        "logarithms, so we fit it against n / log n. Against n itself it would be a little flatter.",
+        "logarithms, so we fit a rule's against n / log n. Against n itself it is about a tenth flatter.",
     },
 )
 

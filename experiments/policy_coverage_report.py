@@ -89,8 +89,8 @@ def rare(run: Run, estimator: str) -> WorstCase:
 @report.figure(
     "zeta",
     "The worst case when an arm that may be best is logged with probability ζ. Theorem 1 bounds NW-LCB through its "
-    "ceiling, with one constant for every ζ. Greedy's curves nearly coincide, so the spread of NW-LCB's is the price of "
-    "pessimism.",
+    "ceiling, with one constant for every ζ. Greedy's curves nearly coincide, so the spread of NW-LCB's is the price "
+    "of pessimism.",
     source="Theorem 1 and Assumption 2, on our instances",
 )
 def zeta(run: Run) -> Figure:

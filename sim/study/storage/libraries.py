@@ -17,6 +17,7 @@ FILE_NAME = re.compile(r"[^\n\0]{1,1000}\.[A-Za-z]\w{0,9}")  # such as data/site
 _STANDARD = Path(sysconfig.get_path("stdlib"))
 # The parts of the engine that take part in computing a block.
 _ENGINE = ("execution", "spec.py", "streams.py", "storage/rows.py")
+_NOT_USERS: dict[str, ModuleType] = {}  # a run looks through thousands of modules many times, and few are new
 
 
 @lru_cache(maxsize=4096)
@@ -67,12 +68,17 @@ def is_users(spec: ModuleSpec | None) -> bool:
 def users_modules() -> list[str]:
     """The names of the user's modules that are imported. A package with compiled parts counts as a library."""
     names, libraries = [], {"__main__", "__mp_main__"}
-    for name, module in list(sys.modules.items()):
+    unknown = [(name, module) for name, module in sys.modules.copy().items() if _NOT_USERS.get(name) is not module]
+    for name, module in unknown:
         spec = vars(module).get("__spec__") if type(module) is ModuleType else None
-        if spec is not None and is_users(spec):
+        if spec is None:
+            continue
+        if is_users(spec):
             names.append(name)
             if isinstance(spec.loader, ExtensionFileLoader):
                 libraries.add(name.partition(".")[0])
+        elif spec.has_location:
+            _NOT_USERS[name] = module
     return [name for name in names if name.partition(".")[0] not in libraries]
 
 

@@ -129,8 +129,13 @@ class _Run:
                 specs = [cell.problem_spec, cell.score_spec, cell.estimator_specs[name]]
                 self._targets[cell.keys[name]] = frozenset(targets_in(specs))
                 self._watch.note_config([*specs, self._plugins.shipment.files])
-                for target in targets_in(specs):
-                    self._note_installed(locate(target))
+                gc.disable()  # importing makes many objects, and little garbage
+                try:
+                    for target in targets_in(specs):
+                        self._note_installed(locate(target))
+                finally:
+                    self._settle()
+                    gc.enable()
 
     def _note_installed(self, target: Any) -> None:
         """People do edit the installed module that they are working on, which leaves its version as it was."""

@@ -54,28 +54,27 @@ def test_python_gets_the_same_run_from_a_receipt(write):
     assert (again.files, again.looks) == (first.files, first.looks)
 
 
-@pytest.mark.parametrize(
-    "change",
-    [
-        lambda: edit("mine.yaml", "problem: {", "# Does shrinking help?\nproblem: {"),
-        lambda: edit("mine.yaml", "  shrunk:", "  halved:"),
-        lambda: edit("mine.yaml", "jobs: 1", "jobs: 1\nmetric: bias"),
-        lambda: edit("mine.yaml", "replications: 400", "replications: 200"),
-        lambda: edit("mine.yaml", "10,20", "20,10"),
-        lambda: edit("results/mine/summary.csv", "shrunk", "mine"),
-        lambda: Path("figures/mine/overview.pdf").unlink(),
-        lambda: Path("results/mine/contents.json").unlink(),
-        lambda: Path("matplotlibrc").write_text("font.family: serif"),
-        lambda: RECEIPT.write_bytes(RECEIPT.read_bytes()[:200]),
-    ],
-)
-def test_a_change_that_computes_nothing_is_drawn(change, draws):
+CHANGES = {
+    "aim": lambda: edit("mine.yaml", "problem: {", "# Does shrinking help?\nproblem: {"),
+    "label": lambda: edit("mine.yaml", "  shrunk:", "  halved:"),
+    "headline": lambda: edit("mine.yaml", "jobs: 1", "jobs: 1\nmetric: bias"),
+    "size": lambda: edit("mine.yaml", "replications: 400", "replications: 200"),
+    "order": lambda: edit("mine.yaml", "10,20", "20,10"),
+    "edited table": lambda: edit("results/mine/summary.csv", "halved", "mine"),
+    "lost figure": lambda: Path("figures/mine/overview.pdf").unlink(),
+    "lost list": lambda: Path("results/mine/contents.json").unlink(),
+    "style": lambda: Path("matplotlibrc").write_text("font.family: serif"),
+    "damaged receipt": lambda: RECEIPT.write_bytes(RECEIPT.read_bytes()[:200]),
+}
+
+
+def test_a_change_that_computes_nothing_is_drawn(draws, mine):
     assert draws()
-    assert not draws()
-    change()
-    assert simulated("mine.yaml").computed == 0
-    assert draws()
-    assert not draws()
+    for name, change in CHANGES.items():
+        assert not draws(), name
+        change()
+        run = simulated(mine)
+        assert (run.computed, write_files(run, Path()).is_new) == (0, True), name
 
 
 def test_so_is_a_change_of_options_style_code_or_libraries(draws):

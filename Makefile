@@ -3,7 +3,7 @@ BIN := .venv/bin
 # As pip does for a wheel. Workers write no bytecode, so each would compile the modules that only they import.
 COMPILE := $(BIN)/python -m compileall -q sim
 
-.PHONY: reproduce setup test lint manual wheel bench
+.PHONY: reproduce setup test stress lint manual wheel bench
 
 reproduce: .venv/core
 	$(BIN)/sim reproduce
@@ -11,7 +11,10 @@ reproduce: .venv/core
 setup: .venv/installed
 
 test: setup
-	$(BIN)/pytest -q -n auto -m "not manual"
+	$(BIN)/pytest -q -n auto -m "not manual and not stress"
+
+stress: setup
+	$(BIN)/pytest -q -n auto -m stress
 
 manual: setup
 	$(BIN)/pytest -q -n auto -m manual

@@ -16,6 +16,8 @@ import pytest
 
 from tests.support import simulated
 
+pytestmark = pytest.mark.stress
+
 
 @pytest.fixture
 def slow(mine):

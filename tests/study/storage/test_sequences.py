@@ -68,6 +68,7 @@ def in_an_empty_folder(parent, monkeypatch):
         return simulated("s.yaml", "jobs=1").summary
 
 
+@pytest.mark.stress
 @pytest.mark.parametrize("seed", range(2))
 def test_any_history_of_edits_runs_and_kills_gives_a_fresh_runs_summary(seed, write, monkeypatch, tmp_path_factory):
     rng = np.random.default_rng(seed)

@@ -34,9 +34,10 @@ EFFECTS = Chapter(
     citation="Li, Shi, Wen, Sui, Qin, Lai and Zhu, “Combining Experimental and Historical Data for Policy "
     "Evaluation”. We test the slides of the authors' talk, and name each by its title.",
     about="A small experiment estimates a treatment's effect. Earlier controls, the history, can make that more "
-    "precise, but may be biased. EDO uses the experimental data only. NonPessi gives the history the weight that "
-    "minimises the estimated mean squared error (MSE). Pessi, the authors' pessimistic estimator, does so with an "
-    "upper bound on the bias, and so borrows less.",
+    "precise, but may be biased. EDO uses the experimental data only, and SPE, the semiparametrically efficient "
+    "estimator, assumes that there is no bias. NonPessi gives the history the weight that minimises "
+    "the estimated mean squared error (MSE). Pessi, the authors' pessimistic estimator, does so with an upper bound "
+    "on the bias, and so borrows less.",
     studies=("bandit_online", "bandit_offline", "ate_regimes", "ate_mse", "ate_sequential", "ate_intervals"),
     summary=("ate_mse", "ate_intervals"),
     figure=("ate_mse", "headline"),

@@ -217,5 +217,5 @@ def price(run: Run) -> str:
     return (
         "Pessimism has a price, which the theorem allows: NW-LCB distrusts rare actions. With equally many rows of the "
         f"best action, it loses up to {nwlcb:.1f} times as much if that action is rare (1 row in {1 / rare.zeta:g}) as "
-        f"if it is common (1 in {1 / even.zeta:g}). Greedy loses {greedy:.1f} times as much."
+        f"if it is common (1 in {1 / even.zeta:g}). For greedy, that factor is {greedy:.1f}."
     )

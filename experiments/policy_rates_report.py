@@ -262,7 +262,8 @@ def rate_found(run: Run) -> str:
         if outcome in nwlcb:
             text += f", and {words} {nwlcb.count(outcome)}"
     if "fails" in greedy:
-        text += f". Without its pessimism, it misses that rate in {greedy.count('fails')} of them"
+        misses = "all" if set(greedy) == {"fails"} else greedy.count("fails")
+        text += f". Without its pessimism, it misses that rate in {misses} of them"
     return f"{text}."
 
 

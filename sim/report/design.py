@@ -47,8 +47,8 @@ def departure_of(run: Run) -> str:
     else:
         return ""
     return (
-        f"{difference} The aim, the design and the claims are worded for the original, so a verdict here is not one "
-        "on its source. The settings below are those that were run."
+        f"{difference} The aim, the design and the claims are worded for the original, so these verdicts do not "
+        "count for or against their sources. The settings below are those that were run."
     )
 
 
@@ -57,17 +57,18 @@ def setup_of(run: Run) -> dict[str, str]:
     if not run.cells:
         return {}
     specs = [cell.cell.problem_spec for cell in run.cells]
-    fixed = [
-        f"{key} = {_value(value)}"
+    fixed = {
+        key: f"{key} = {_value(value)}"
         for key, value in specs[0].items()
         if _is_plain(value) and not key.startswith("_") and all(spec.get(key) == value for spec in specs)
-    ]
+    }
     setup = {}
     if run.study.path is not None:  # a function that was passed from Python has only an internal name
         setup["Data from"] = _values(spec.get("_target_") for spec in specs)
-    setup["Fixed"] = ", ".join(fixed)
+    setup["Fixed"] = ", ".join(fixed.values())
     for key, column in run.study.columns.items():
-        setup[f"Values of {column}"] = _values(cell.cell.values.get(key) for cell in run.cells)
+        if key.removeprefix("problem.") not in fixed:
+            setup[f"Values of {column}"] = _values(cell.cell.values.get(key) for cell in run.cells)
     setup["Estimators"] = listed([label(name) for name in run.estimators])
     return {heading: text for heading, text in setup.items() if text}
 

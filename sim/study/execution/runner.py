@@ -134,7 +134,7 @@ class _Rounds:
 
 def _blocks_needed(result: CellResult, settings: Settings) -> int:
     """How many blocks the precision calls for. It depends on the first blocks alone, and so not on `jobs`."""
-    if settings.metric is not None:
+    if settings.metric is not None and all(settings.metric not in tally.metrics for tally in result.tallies.values()):
         known = dict.fromkeys(metric for name in result.tallies for metric in result.metrics(name, settings.measures))
         if known and settings.metric not in known:
             raise InputError(f"metric={settings.metric}: no such metric; {suggest(settings.metric, known)}")

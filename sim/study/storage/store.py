@@ -171,14 +171,11 @@ class Store:
         """In order, those of the first blocks that are saved with needs that hold."""
         query = f"SELECT {_COLUMNS} FROM blocks WHERE {_UNDER_KEY} AND number < ? ORDER BY number, has_raw"
         rows = {}
-        for found in self._execute(query, key, key + _LAST_NEEDS, blocks):
-            stored_key, number, metrics, successes, moments, higher, troubles, checksum, seconds, has_raw = found
-            try:
-                is_sound = checksum == _checksum(stored_key, number, metrics, successes, moments, higher, troubles)
-            except (TypeError, AttributeError):  # a damaged value may have any type
-                is_sound = False
-            if not is_sound:
+        for *checked, checksum, seconds, has_raw in self._execute(query, key, key + _LAST_NEEDS, blocks):
+            is_typed = tuple(map(type, checked)) == (bytes, int, str, int, bytes, bytes, str)
+            if not is_typed or checksum != _checksum(*checked):
                 raise InputError(f"{self.path} {_DAMAGED}")
+            stored_key, number, metrics, successes, moments, higher, troubles = checked
             if holds(needs := stored_key[len(key) :]):
                 rows[number] = Row(
                     key=key,

@@ -13,8 +13,7 @@ from sim.study.execution.dispatch import worker_count
 from sim.study.execution.supervisor import dismiss_workers
 from sim.study.model import Study
 from sim.study.results.run import Run
-from sim.study.storage.digests import digest_of_file
-from sim.study.storage.folder import CONTENTS, draft_folders, publish
+from sim.study.storage.folder import draft_folders, publish
 
 
 def output_folder(out: str | Path, quick: bool) -> Path:
@@ -61,9 +60,7 @@ def _draw(run: Run, out: Path, inputs: str, *, raw: bool) -> Written:
         write_records(run, draft.results, raw=raw)
         section = render(finished.Run.of(run), draft.results, draft.figures)
         save(run, draft.results, section.looks, raw=raw)
-        digests = draft.digests()
-        folders = publish(draft, digests, run.study, out, run.store)
-    digests[f"results/{CONTENTS}"] = digest_of_file(folders.results / CONTENTS)
+        folders, digests = publish(draft, run.study, out, run.store)
     written = Written(section.with_figures_in(folders.figures), folders, digests, is_new=True)
     keep_receipt(run, out, inputs, written)
     return written

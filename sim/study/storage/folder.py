@@ -4,7 +4,7 @@ import json
 import os
 import shlex
 import shutil
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from tempfile import mkdtemp
@@ -18,7 +18,7 @@ from sim.study.storage.digests import digest, digest_of_file
 from sim.study.storage.store import Store
 
 SUMMARY, PROVENANCE, RAW = "summary.csv", "provenance.json", "raw.parquet"
-CONTENTS = "contents.json"
+_CONTENTS = "contents.json"
 # A folder of format 1 has no list of its files. These are the ones that a later run may not write again.
 _FORMAT_1_FILES = (
     *(f"results/{name}" for name in (SUMMARY, RAW, "claims.csv")),
@@ -69,7 +69,7 @@ def _identity(path: Path | None, out: Path) -> str:
 
 def _contents(folders: Folders, out: Path, newcomer: str) -> _Contents:
     with suppress(OSError, ValueError, TypeError):
-        return _Contents(**json.loads((folders.results / CONTENTS).read_bytes()))
+        return _Contents(**json.loads((folders.results / _CONTENTS).read_bytes()))
     try:
         command = json.loads((folders.results / PROVENANCE).read_bytes())["command"]
     except (OSError, ValueError, KeyError):
@@ -94,13 +94,14 @@ def draft_folders(out: Path) -> Iterator[Folders]:
         shutil.rmtree(draft, ignore_errors=True)
 
 
-def publish(draft: Folders, new: Mapping[str, str], study: Study, out: Path, store: Store) -> Folders:
-    """Put a draft's files, whose digests are `new`, in the place of the last run's, and say where that is.
+def publish(draft: Folders, study: Study, out: Path, store: Store) -> tuple[Folders, dict[str, str]]:
+    """Put a draft's files in the place of the last run's. Return where that is, and the digests of all it wrote.
 
     Another study of the same name keeps its folders. The summary is the first file to go and the last to come, so a
     folder that has one is whole even after a kill.
     """
     identity = _identity(study.path, out)
+    new = draft.digests()
     summary = f"results/{SUMMARY}"
     with store.transaction():  # two runs of one study take turns
         folders = Folders.named(out, study.run_name)
@@ -118,8 +119,8 @@ def publish(draft: Folders, new: Mapping[str, str], study: Study, out: Path, sto
             folders.path(name).parent.mkdir(parents=True, exist_ok=True)
             shutil.move(draft.path(name), folders.path(name))
         _write_contents(folders, _Contents(identity, {name: [new[name]] for name in new}))
-    return folders
+        return folders, new | {f"results/{_CONTENTS}": digest_of_file(folders.results / _CONTENTS)}
 
 
 def _write_contents(folders: Folders, contents: _Contents) -> None:
-    write_text(json.dumps(contents._asdict(), indent=1) + "\n", folders.results / CONTENTS)
+    write_text(json.dumps(contents._asdict(), indent=1) + "\n", folders.results / _CONTENTS)

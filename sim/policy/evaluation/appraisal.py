@@ -114,9 +114,8 @@ def _decide(
         assessment = model.assess(contexts)
         chances = held_out.logger(contexts) if held_out else np.ones((len(contexts), arms))
         restrained = _restrained(model, log, contexts, assessment, beyond[rows])
-        own_limits = limits.at(rows)
-        net = own_limits.apply(restrained).estimate
-        batch = Assessed(own_limits.apply(assessment), chances, model.pessimism, least_chance, restrained=net)
+        net = restrained.estimate - limits.cost
+        batch = Assessed(limits.at(rows).apply(assessment), chances, model.pessimism, least_chance, restrained=net)
         chosen[rows] = batch.chosen
         chance[rows] = chances[np.arange(len(contexts)), batch.chosen]
         untried[rows] = batch.untried(batch.chosen)
